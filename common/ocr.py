@@ -1,0 +1,115 @@
+"""RapidOCR's PaddleOCR models: the text detector, and the reader that serves as a reference."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from common import images, regions, runtime
+
+_TILE = 1024
+_OVERLAP = 64
+_COARSEST = 1600  # px; a larger picture is searched at its own size and again at each quarter of it
+_CLEAR = 24  # px; a line that is at least this thick at a reduction is taken from there
+
+
+def _model(name: str) -> Path:
+    return Path(str(files("rapidocr") / "models" / name))
+
+
+@cache
+def _detector() -> Any:
+    return runtime.session(_model("PP-OCRv6_det_small.onnx"), runtime.cores())
+
+
+def _spans(length: int) -> Iterator[tuple[slice, slice, slice]]:
+    """Along one axis: what each tile sees, what it answers for, and where that lies in the tile."""
+    count = max(1, -(-(length - 2 * _OVERLAP - 256) // _TILE))
+    cuts = [length * i // count // 32 * 32 for i in range(count + 1)]
+    for start, stop in zip(cuts, cuts[1:], strict=False):
+        first = max(0, start - _OVERLAP)
+        yield slice(first, stop + _OVERLAP), slice(start, stop), slice(start - first, stop - first)
+
+
+def _lines_at(rgb: np.ndarray, scale: float) -> list[np.ndarray]:
+    from rapidocr.ch_ppocr_det.utils import DBPostProcess
+
+    shape = [max(1, round(length * scale)) for length in rgb.shape[:2]]
+    scaled = rgb if scale == 1 else images.resized(rgb, tuple(shape))
+    padded = [-(-length // 32) * 32 for length in shape]
+    likelihood = np.empty(padded, np.float32)
+    for rows, kept_rows, in_rows in _spans(padded[0]):
+        for columns, kept_columns, in_columns in _spans(padded[1]):
+            tile = scaled[rows, columns]
+            tile = cv2.copyMakeBorder(tile, 0, -tile.shape[0] % 32, 0, -tile.shape[1] % 32, cv2.BORDER_REPLICATE)
+            batch = cv2.dnn.blobFromImage(tile, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
+            likelihood[kept_rows, kept_columns] = _detector().run(None, {"x": batch})[0][0, 0, in_rows, in_columns]
+    extract = DBPostProcess(thresh=0.3, box_thresh=0.5, max_candidates=100_000, unclip_ratio=1.6, use_dilation=True)
+    boxes, _ = extract(likelihood[None, None, : shape[0], : shape[1]], (shape[0], shape[1]))
+    return [
+        np.minimum(box * (rgb.shape[1::-1] / np.array(shape[::-1])), np.array(rgb.shape[1::-1]) - 1) for box in boxes
+    ]
+
+
+def _thickness(quad: np.ndarray) -> float:
+    return float(min(np.linalg.norm(quad[0] - quad[1]), np.linalg.norm(quad[1] - quad[2])))
+
+
+def detect(rgb: np.ndarray) -> list[np.ndarray]:
+    """The corners of each line of text, clockwise from its top left, in reading order."""
+    short, long = sorted(rgb.shape[:2])
+    scales = [max(1.0, min(736 / short, _COARSEST / long, 2.0))]
+    while long * scales[0] > _COARSEST and short * scales[0] > 128:
+        scales.insert(0, scales[0] / 4)
+    found = [(scale, quad) for scale in scales for quad in _lines_at(rgb, scale)]
+    if len(scales) == 1:
+        return reading_order([quad for _, quad in found])
+    # Large lines come whole from a reduction, and small ones from the finest scale that shows them.
+    found.sort(key=lambda line: line[0] if _thickness(line[1]) * line[0] >= _CLEAR else 10 - line[0])
+    taken, lines = np.zeros((rgb.shape[0] // 4 + 1, rgb.shape[1] // 4 + 1), np.uint8), []
+    for _, quad in found:
+        x, y, width, height = cv2.boundingRect(corners := (quad // 4).astype(np.int32))
+        inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [corners - (x, y)], 1) > 0
+        if taken[y : y + height, x : x + width][inside].mean() < 0.7:
+            taken[y : y + height, x : x + width][inside] = 1
+            lines.append(quad)
+    return reading_order(lines)
+
+
+def reading_order(quads: list[np.ndarray]) -> list[np.ndarray]:
+    """Row by row and left to right, along the tilt that the lines share."""
+    if not quads:
+        return []
+    along = sum(quad[1] - quad[0] for quad in quads) + np.array([1e-6, 0])
+    x, y = along / np.linalg.norm(along)
+    places = [(quad.mean(0) @ (-y, x), quad.mean(0) @ (x, y), _thickness(quad)) for quad in quads]
+    rows: list[list[int]] = []
+    for i in sorted(range(len(quads)), key=places.__getitem__):
+        if rows and places[i][0] - places[rows[-1][0]][0] < min(places[i][2], places[rows[-1][0]][2]) / 2:
+            rows[-1].append(i)
+        else:
+            rows.append([i])
+    return [quads[i] for row in rows for i in sorted(row, key=lambda i: places[i][1])]
+
+
+@cache
+def _engine() -> Any:
+    from rapidocr import RapidOCR
+
+    return RapidOCR(params={"Global.log_level": "error", "Rec.model_path": str(_model("PP-OCRv6_rec_small.onnx"))})
+
+
+def read_line(rgb: np.ndarray) -> tuple[str, float]:
+    """The reference reader's text for one crop, and its confidence."""
+    result = _engine()(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), use_det=False, use_cls=False, use_rec=True)
+    return (result.txts[0], float(result.scores[0])) if result.txts else ("", 0.0)
+
+
+def read_page(rgb: np.ndarray) -> list[regions.Region]:
+    """The lines that the reference reader finds and is at least half sure of, in reading order."""
+    lines = [(quad, *read_line(regions.crop(rgb, quad))) for quad in detect(rgb)]
+    return [regions.Region(quad, text) for quad, text, confidence in lines if confidence >= 0.5]

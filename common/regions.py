@@ -1,0 +1,133 @@
+"""Where text is: polygons, boxes and masks, and the files that hold them."""
+
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from common import images
+from common.errors import InputError
+from common.files import read_lines
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_FIELD = re.compile(rf"""[\s"'(\[]*({_NUMBER})["')\]]*(?:\s*[,;|]|\s+|$)""")
+_FAR = 1 << 20
+
+
+class Region(NamedTuple):
+    points: np.ndarray  # (N, 2) x and y of the corners, at pixel centres
+    text: str = ""
+
+
+def polygon(region: ArrayLike) -> np.ndarray:
+    """Corners from a box (x0, y0, x1, y1; x1 and y1 lie just outside it), a flat list of points, or (N, 2) points."""
+    try:
+        values = np.asarray(region, np.float64)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"region {region!r}: not a list of numbers") from error
+    if values.size < 4 or values.size % 2 or (values.ndim > 1 and values.shape[-1] != 2):
+        raise InputError(f"region {values.tolist()}: expected x0,y0,x1,y1 or at least three x,y points")
+    if not (np.abs(values) < _FAR).all():
+        raise InputError(f"region {values.tolist()}: not pixel coordinates")
+    if values.size > 4:
+        return values.reshape(-1, 2)
+    x0, y0, x1, y1 = values.ravel()
+    if x1 - x0 < 1 or y1 - y0 < 1 or values.max() <= 1:
+        raise InputError(f"box {x0:g},{y0:g},{x1:g},{y1:g}: expected left,top,right,bottom in pixels")
+    return np.array([[x0, y0], [x1 - 1, y0], [x1 - 1, y1 - 1], [x0, y1 - 1]])
+
+
+def bounds(points: np.ndarray) -> np.ndarray:
+    """The box (x0, y0, x1, y1) around a polygon."""
+    return np.concatenate([points.min(0), points.max(0) + 1])
+
+
+def draw(polygons: Iterable[np.ndarray], shape: tuple[int, ...], name: str = "image") -> np.ndarray:
+    """A mask with 255 in the polygons. One that lies wholly off the picture is an error."""
+    mask = np.zeros(shape[:2], np.uint8)
+    for points in polygons:
+        x0, y0, x1, y1 = bounds(points)
+        if x1 <= 0 or y1 <= 0 or x0 >= shape[1] or y0 >= shape[0]:
+            raise InputError(f"{name}: the region {x0:g},{y0:g},{x1:g},{y1:g} is off the {shape[1]}×{shape[0]} image")
+        cv2.fillPoly(mask, [np.round(_untangled(points)).astype(np.int32)], 255)
+    return mask
+
+
+def _untangled(points: np.ndarray) -> np.ndarray:
+    """Four corners listed row by row cross each other, and would fill only two triangles."""
+    hull = cv2.convexHull(points.astype(np.float32))[:, 0]
+    return hull if len(points) == len(hull) == 4 else points
+
+
+def outlines(mask: np.ndarray) -> list[np.ndarray]:
+    return [contour[:, 0] for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]]
+
+
+def load_mask(source: images.Source, shape: tuple[int, ...]) -> np.ndarray:
+    """255 where a mask marks text: where it is bright, coloured, true or 1, or painted on a transparent layer."""
+    name = "mask" if images.name_of(source) == "image" else images.name_of(source)
+    mask = images.load(source.view(np.uint8) if isinstance(source, np.ndarray) and source.dtype == bool else source)
+    if mask.shape[:2] != shape[:2]:
+        raise InputError(f"{name}: the mask is {mask.shape[1]}×{mask.shape[0]}, but the image is {shape[1]}×{shape[0]}")
+    if mask.ndim == 3:
+        planes = cv2.split(mask)
+        layer = len(planes) == 4 and planes[3].min() < 128
+        mask = planes[3] if layer else cv2.max(cv2.max(planes[0], planes[1]), planes[2])
+    return cv2.threshold(mask, int(mask.max()) // 2, 255, cv2.THRESH_BINARY)[1]
+
+
+def _numbers(line: str) -> list[re.Match[str]]:
+    fields: list[re.Match[str]] = []
+    while field := _FIELD.match(line, fields[-1].end() if fields else 0):
+        fields.append(field)
+    return fields
+
+
+def parse_box(text: str) -> np.ndarray:
+    fields = _numbers(text)
+    if len(fields) != 4 or text[fields[-1].end() :].strip():
+        raise InputError(f"box {text}: expected four numbers, X0,Y0,X1,Y1")
+    return polygon([float(field[1]) for field in fields])
+
+
+def read_regions(path: Path) -> list[Region]:
+    """A box or a polygon on each line, then any text: the files of ICDAR 2013, 2015 and MLT, and of SCUT-EnsText."""
+    lines = [(number, line) for number, line in enumerate(read_lines(path), 1) if line.strip(' \t,;"')]
+    rows = [(number, line, _numbers(line)) for number, line in lines if not line.lstrip().startswith("#")]
+    headings = list(takewhile(lambda row: len(row[2]) < 2, rows))
+    if rows and len(headings) == len(rows):
+        raise InputError(f"{path}: no line starts with coordinates; expected x0,y0,x1,y1 or x1,y1,x2,y2,x3,y3,...")
+    for _, line, _ in headings:
+        if re.search(r"\b(w|h|width|height)\b", line, re.IGNORECASE):
+            raise InputError(f"{path}: its heading speaks of width and height; give corners instead, x0,y0,x1,y1")
+    rows = rows[len(headings) :]
+    # Text can begin with numbers too ("1,000"). Where most lines have words, those show how many are coordinates.
+    worded = [len(fields) for _, line, fields in rows if fields and line[fields[-1].end() :].strip(" \t,;")]
+    usual = mode(worded) if 2 * len(worded) > len(rows) else 0
+    regions = []
+    for number, line, fields in rows:
+        count = usual if usual in (4, 8) and usual < len(fields) < usual + 4 else len(fields) // 2 * 2
+        try:
+            if re.match(r'[^a-zA-Z]*(\d,\d+"?[;\t] *"?\d|\d"?[;\t] *"?\d+,\d+"?[;\t]|"\d+,\d+")', line):
+                raise InputError("a comma may be a decimal sign or a separator here; write decimals with a point")
+            points = polygon([float(field[1]) for field in fields[:count]])
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from error
+        regions.append(Region(points, line[fields[count - 1].end() :].strip(' \t,;"')))
+    return regions
+
+
+def crop(pixels: np.ndarray, quad: np.ndarray) -> np.ndarray:
+    """The quadrilateral (clockwise from its top left), straightened."""
+    quad = quad.astype(np.float32)
+    sides = np.linalg.norm(quad - np.roll(quad, -1, 0), axis=1)
+    width, height = round(float(sides[::2].max())) + 1, round(float(sides[1::2].max())) + 1
+    flat = np.array([[0, 0], [width - 1, 0], [width - 1, height - 1], [0, height - 1]], np.float32)
+    view = cv2.getPerspectiveTransform(quad, flat)
+    return cv2.warpPerspective(pixels, view, (width, height), borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,105 @@
+"""SavedModels for TF Serving: decoding an image inside the graph, and writing a version folder."""
+
+import importlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from common import store
+from common.errors import InputError
+from common.files import replacing
+from common.layers import Tensor
+
+MAX_PIXELS = 64_000_000
+_PNG, _JPEG = b"\x89PNG", b"\xff\xd8"
+Endpoint = Callable[..., dict[str, Tensor]]
+
+
+def _orientation(encoded: Tensor) -> Tensor:
+    """The value of the first EXIF orientation entry (tag 0x0112, one short), in either byte order."""
+    value, nearest = tf.constant(1), tf.strings.length(encoded)
+    for entry, offset in ((b"\x01\x12\x00\x03\x00\x00\x00\x01", 9), (b"\x12\x01\x03\x00\x01\x00\x00\x00", 8)):
+        start = tf.strings.length(tf.strings.split(encoded, entry, maxsplit=1)[0])
+        byte = tf.strings.substr(encoded, tf.minimum(start + offset, tf.strings.length(encoded) - 1), 1)
+        value = tf.where(start < nearest, tf.cast(tf.io.decode_raw(byte, tf.uint8)[0], tf.int32), value)
+        nearest = tf.minimum(start, nearest)
+    return value
+
+
+def _decode_rgba(encoded: Tensor) -> tuple[Tensor, Tensor]:
+    """Upright uint8 colours and alpha. The size is checked from the header, before anything is decoded."""
+    is_png = tf.strings.substr(encoded, 0, len(_PNG)) == _PNG
+    tf.debugging.Assert(is_png | (tf.strings.substr(encoded, 0, len(_JPEG)) == _JPEG), ["not a JPEG or PNG image"])
+    if is_png:
+        size = tf.io.decode_raw(tf.strings.substr(encoded, 16, 8), tf.int32, little_endian=False)
+    else:
+        size = tf.image.extract_jpeg_shape(encoded)[:2]
+    small_enough = tf.reduce_prod(tf.cast(size, tf.int64)) <= MAX_PIXELS
+    refusal = tf.debugging.Assert(small_enough, [f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels"])
+    with tf.control_dependencies([refusal]):
+        if is_png:
+            image = tf.io.decode_png(encoded, 4)
+        else:
+            image = tf.io.decode_jpeg(encoded, 3, dct_method="INTEGER_ACCURATE")
+    orientation = _orientation(encoded)
+    if orientation >= 5 and orientation <= 8:
+        image = tf.transpose(image, (1, 0, 2))
+    if tf.reduce_any(orientation == tf.constant([2, 3, 6, 7])):
+        image = image[:, ::-1]
+    if tf.reduce_any(orientation == tf.constant([3, 4, 7, 8])):
+        image = image[::-1]
+    colour = image[..., :3] if is_png else image
+    return tf.ensure_shape(colour, (None, None, 3)), image[..., 3:] if is_png else tf.constant([[[255]]], tf.uint8)
+
+
+def decode(encoded: Tensor) -> Tensor:
+    """A JPEG or PNG as `common.images.load_rgb` gives it."""
+    image, alpha = _decode_rgba(encoded)
+    if tf.reduce_min(alpha) < 255:
+        colour, weight = tf.cast(image, tf.float32), tf.cast(alpha, tf.float32) / 255
+        pale = tf.reduce_min(tf.reduce_sum(colour * tf.sign(weight), (0, 1))) > 200 * tf.reduce_sum(tf.sign(weight))
+        image = tf.saturate_cast(colour * weight + tf.where(pale, 0.0, 255.0) * (1 - weight) + 0.5, tf.uint8)
+    return tf.ensure_shape(image, (None, None, 3))
+
+
+def decode_mask(encoded: Tensor) -> Tensor:
+    """A JPEG or PNG as `common.regions.load_mask` reads it, as booleans."""
+    colour, alpha = _decode_rgba(encoded)
+    mask = alpha[..., 0] if tf.reduce_min(alpha) < 128 else tf.reduce_max(colour, -1)
+    return tf.ensure_shape(mask > tf.reduce_max(mask) // 2, (None, None))
+
+
+def resized(image: Tensor, height: Tensor, width: Tensor) -> Tensor:
+    """As `common.images.resized`, from uint8 to uint8."""
+    x, wanted = tf.cast(image, tf.float32), tf.stack([height, width])
+    while tf.reduce_any(tf.shape(x)[:2] >= 2 * wanted):
+        tf.autograph.experimental.set_loop_options(shape_invariants=[(x, tf.TensorShape([None, None, x.shape[-1]]))])
+        size = tf.shape(x)[:2]
+        x = tf.floor(tf.image.resize(x, tf.where(size >= 2 * wanted, size // 2, size)) + 0.5)
+    return tf.saturate_cast(tf.image.resize(x, wanted) + 0.5, tf.uint8)
+
+
+def export(paper: str, model: store.Folder, out: Path) -> Path:
+    """Write `out/<next version>`. The paper's `serving.endpoint(network)` handles one request of strings."""
+    if keras.backend.backend() != "tensorflow":
+        raise InputError("a SavedModel is exported with KERAS_BACKEND=tensorflow")
+    network = store.load_network(paper, store.resolve(paper, model))
+    endpoint = importlib.import_module(f"{paper}.serving").endpoint(network)
+    inputs = list(inspect.signature(endpoint).parameters)
+    one = tf.function(endpoint, input_signature=[tf.TensorSpec((), tf.string)] * len(inputs))
+    outputs = tf.nest.map_structure(tf.TensorSpec.from_tensor, one.get_concrete_function().structured_outputs)
+
+    def serve(*batches: Tensor) -> dict[str, Tensor]:
+        return dict(tf.map_fn(lambda row: one(*row), batches, fn_output_signature=outputs))
+
+    archive = keras.export.ExportArchive()
+    archive.track(network)
+    archive.add_endpoint("serving_default", serve, [tf.TensorSpec((None,), tf.string, name) for name in inputs])
+    versions = [int(path.name) for path in out.glob("*") if path.name.isdecimal()]
+    folder = out / str(max(versions, default=0) + 1)
+    with replacing(folder) as temporary:  # TF Serving polls for new versions, and must not see half of one
+        archive.write_out(str(temporary), verbose=False)
+    return folder

@@ -1,0 +1,199 @@
+"""Scenes for text removal: a picture with text, the same without, the regions, and the strokes."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from common.synth import camera, strings, text
+from common.synth.assets import Assets, Rng, log_uniform
+
+DELTA = 27
+REACH = 2  # px beyond a region in which text is still erased
+
+
+class Scene(NamedTuple):
+    image: np.ndarray
+    clean: np.ndarray  # text outside the regions is still there
+    region: np.ndarray  # 255 where text is to go
+    strokes: np.ndarray
+
+
+def stroke_mask(image: np.ndarray, clean: np.ndarray) -> np.ndarray:
+    """The paper's rule: 255 where the grey values differ by more than δ = 27."""
+    difference = cv2.absdiff(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.cvtColor(clean, cv2.COLOR_RGB2GRAY))
+    return cv2.threshold(difference, DELTA, 255, cv2.THRESH_BINARY)[1]
+
+
+def _surface(rng: Rng, assets: Assets, size: int) -> np.ndarray:
+    """Paint, paper or a screen: flat, graded, or faintly textured."""
+    shape, kind = (size, size, 3), rng.random()
+    if kind < 0.3:
+        return text.flat(shape, text.colour(rng))
+    surface = text.gradient(rng, shape, text.colour(rng), log_uniform(rng, 3, 35))
+    if kind < 0.7:
+        return surface
+    share = rng.uniform(0.08, 0.45)
+    return cv2.addWeighted(surface, 1 - share, text.photo_crop(rng, assets, shape, log_uniform(rng, 0.6, 3)), share, 0)
+
+
+def _background(rng: Rng, assets: Assets, size: int) -> np.ndarray:
+    if rng.random() < 0.45:
+        return text.photo_crop(rng, assets, (size, size, 3), log_uniform(rng, 0.5, 3.5))
+    canvas = _surface(rng, assets, size)
+    for _ in range(rng.integers(1, 5) if rng.random() < 0.5 else 0):  # bands, discs and rules, which must stay
+        shape = np.zeros((size, size), np.uint8)
+        radius, angle = size * log_uniform(rng, 0.15, 20), rng.uniform(0, 2 * np.pi)
+        angle = angle if rng.random() < 0.5 else np.pi / 2 * rng.integers(4)
+        centre = rng.uniform(0, size, 2) + radius * np.array([np.cos(angle), np.sin(angle)])
+        width = -1 if rng.random() < 0.5 else int(log_uniform(rng, 1, size / 6))
+        cv2.circle(shape, centre.astype(int).tolist(), int(radius), 255, width, cv2.LINE_AA)
+        canvas = text.over(canvas, _surface(rng, assets, size), shape, rng.uniform(0.3, 1) ** 0.5)
+    return canvas
+
+
+def _lines(rng: Rng, assets: Assets, em: int, count: int, length: int) -> list[np.ndarray]:
+    contents = [strings.chinese(rng, max(2, length // 2)) for _ in range(count)] if rng.random() < 0.3 else []
+    font = assets.font(rng, "".join(contents)) if contents else None
+    if font is None:
+        contents = [strings.phrase(rng, assets, length)[: length + 3].strip() for _ in range(count)]
+        font = assets.font(rng, "".join(contents))
+    if font is None:
+        return []
+    spacing = text.tracking(rng)
+    lines = [text.draw_line(font, content, em, spacing)[0] for content in contents]
+    if rng.random() < 0.2:
+        lines = [cv2.dilate(text.pad(line, em // 40), text.disc(em // 40)) for line in lines]
+    return lines
+
+
+def _plate(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
+    """Draw a sign, a button or a rule around `box`."""
+    x0, y0, x1, y1 = (box + height * np.array([-1.5, -1, 1.5, 1]) * log_uniform(rng, 0.08, 0.7)).astype(int).tolist()
+    kind = rng.random()
+    if kind < 0.15:
+        cv2.line(plane, (x0, y1), (x1, y1), 255, max(2, int(height * rng.uniform(0.03, 0.15))))
+    elif kind < 0.3:
+        cv2.rectangle(plane, (x0, y0), (x1, y1), 255, max(2, int(height * rng.uniform(0.03, 0.12))))
+    else:
+        radius = 0 if kind < 0.65 else int(min(y1 - y0, height * 1.5) * rng.uniform(0.1, 0.5))
+        corners = (x0 + radius // 2, y0 + radius), (x1 - radius // 2, y1 - radius)
+        cv2.rectangle(plane, *corners, 255, -1)
+        cv2.rectangle(plane, *corners, 255, 2 * radius + 1)
+
+
+def _mark(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
+    """Mark `box` as a user or a detector would: tightly, loosely, in part, or with a brush."""
+    kind = rng.random()
+    margins = rng.uniform(0.02, 0.22, 4) if kind < 0.65 else rng.uniform(0.1, 0.6, 4)
+    x0, y0, x1, y1 = (box + height * margins * [-1, -1, 1, 1]).astype(int).tolist()
+    if rng.random() < 0.12:
+        x0, x1 = (x0, (x0 + x1) // 2) if rng.random() < 0.5 else ((x0 + x1) // 2, x1)
+    if kind < 0.88:
+        cv2.rectangle(plane, (x0, y0), (x1, y1), 255, -1)
+    else:
+        path = np.stack([np.linspace(x0, x1, 8), rng.normal((y0 + y1) / 2, 0.08 * height, 8)], 1)
+        cv2.polylines(plane, [path.astype(np.int32)], False, 255, max(1, y1 - y0))
+
+
+def _block(rng: Rng, assets: Assets, size: int, height: float) -> np.ndarray | None:
+    """Lines of text about `height` px high, somewhere in the scene: three planes for ink, plate and region."""
+    em = 40 if height < 48 else 120
+    count = 1 if rng.random() < 0.6 else int(rng.integers(2, 3 + min(6, 0.6 * size / height)))
+    lines = _lines(rng, assets, em, count, int(np.clip(size / height * rng.uniform(0.7, 2.4), 2, 24)))
+    if not lines:
+        return None
+    tall = max(em // 2, *(line.shape[0] for line in lines))
+    pitch, margin = int(tall * rng.uniform(1.08, 1.8)), int(1.2 * tall)
+    shape = (pitch * (count - 1) + tall + 2 * margin, max(line.shape[1] for line in lines) + 2 * margin)
+    ink, plate, region = np.zeros((3, *shape), np.uint8)
+    whole = np.array([margin, margin, shape[1] - margin, shape[0] - margin])
+    together = count > 1 and rng.random() < 0.35
+    for i, line in enumerate(lines):
+        y, (rows, columns) = margin + i * pitch, line.shape
+        ink[y : y + rows, margin : margin + columns] = line
+        if not together and rng.random() < 0.85:
+            _mark(rng, region, np.array([margin, y, margin + columns, y + rows]), tall)
+    if together:
+        _mark(rng, region, whole, tall)
+    if rng.random() < 0.4:
+        _plate(rng, plate, whole, tall)
+    scale = height / tall
+    stretch = log_uniform(rng, 0.7, 1.3)
+    planes = cv2.merge([ink, plate, region])
+    if scale < 0.5:  # linear sampling alone would skip thin strokes
+        planes, scale = cv2.resize(planes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 2 * scale
+    planes = cv2.resize(planes, None, fx=scale * stretch, fy=scale)
+    if rng.random() < 0.12:
+        planes = text.bend(planes, rng.uniform(0.3, 1.6) * rng.choice([-1, 1]))
+    kind = rng.random()
+    angle = 0.0 if kind < 0.45 else rng.normal(0, 10) if kind < 0.88 else rng.uniform(-90, 90)
+    centre = np.array(planes.shape[1::-1]) / 2
+    place = np.vstack([cv2.getRotationMatrix2D((0, 0), angle, 1), [0, 0, 1]])
+    if angle:
+        place[0, 1] += rng.normal(0, 0.12)
+        place[2, :2] = rng.normal(0, 0.12, 2) / max(size, *planes.shape)
+    x, y = rng.uniform(0.2, 0.8, 2) * size
+    place = np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]) @ place @ [[1, 0, -centre[0]], [0, 1, -centre[1]], [0, 0, 1]]
+    return cv2.warpPerspective(planes, place, (size, size))
+
+
+def _photograph(rng: Rng, pair: list[np.ndarray], height: float) -> list[np.ndarray]:
+    """The same light, blur, noise and compression on both pictures."""
+    if rng.random() < 0.2:  # a screenshot or a poster
+        return pair
+    shape = pair[0].shape
+    if rng.random() < 0.4:
+        gain = camera.light(rng, shape)
+        pair = [camera.relight(image, gain) for image in pair]
+    kind = rng.random()
+    if kind < 0.4:
+        sigma = log_uniform(rng, 0.4, float(np.clip(height / 10, 0.8, 2.2)))
+        pair = [cv2.GaussianBlur(image, (0, 0), sigma) for image in pair]
+    elif kind < 0.47:
+        kernel = camera.motion_kernel(rng, min(9, height * rng.uniform(0.1, 0.3)))
+        pair = [cv2.filter2D(image, -1, kernel) for image in pair]
+    if rng.random() < 0.2:
+        amount = rng.uniform(0.3, 1.2)
+        pair = [camera.sharpen(image, amount) for image in pair]
+    if rng.random() < 0.5:
+        grain = camera.noise(rng, shape, log_uniform(rng, 0.7, 5))
+        pair = [camera.add(image, grain) for image in pair]
+    if rng.random() < 0.5:
+        quality = int(rng.integers(40, 96))
+        pair = [camera.jpeg(image, quality) for image in pair]
+    return pair
+
+
+def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float] = (8, 200)) -> Scene:
+    """A square scene whose text is between `heights` px high."""
+    image = clean = _background(rng, assets, size)
+    region, taken = np.zeros((2, size, size), np.uint8)
+    smallest = heights[1]
+    for _ in range(rng.integers(2, 5)):
+        height = max(log_uniform(rng, *heights), log_uniform(rng, *heights) * (rng.random() < 0.6))
+        planes = _block(rng, assets, size, height)
+        if planes is None:
+            continue
+        ink, plate, marked = cv2.split(planes)
+        footprint = cv2.max(cv2.max(ink, plate), marked)
+        if cv2.countNonZero(cv2.min(footprint, taken)):
+            continue
+        taken, smallest = cv2.max(taken, footprint), min(smallest, height)
+        if cv2.countNonZero(plate):
+            surface = _surface(rng, assets, size)
+            image, clean = text.over(image, surface, plate), text.over(clean, surface, plate)
+        if rng.random() < 0.96:  # else a region that holds no text
+            image = text.paint_text(rng, image, ink, height, effects=0.42)
+        if cv2.countNonZero(marked) and rng.random() < 0.08:  # an upright box around tilted text
+            cv2.rectangle(marked, cv2.boundingRect(marked), 255, -1)
+        region[marked > 127] = 255
+        if cv2.countNonZero(taken) > 0.35 * size * size:
+            break
+    image, clean = _photograph(rng, [image, clean], smallest)
+    clean = cv2.copyTo(clean, grow(region), image.copy())
+    return Scene(image, clean, region, stroke_mask(image, clean))
+
+
+def grow(region: np.ndarray) -> np.ndarray:
+    return cv2.dilate(region, np.ones((2 * REACH + 1, 2 * REACH + 1), np.uint8))

@@ -1,0 +1,57 @@
+"""What synthetic text says: words, numbers, codes, addresses and phrases."""
+
+import string
+
+from common.synth.assets import CHINESE, Assets, Rng, pick
+
+PRINTABLE = string.digits + string.ascii_letters + string.punctuation
+# '#' stands for a digit, '^' for a capital and '~' for a word.
+_PATTERNS = (
+    *"# ## ## ### ### #### #### ##### ######## 19## 20## #.## ##.## $#.## $## $#,###.## ##% ##:## #/# -#.#".split(),
+    *"##/##/20## 20##-##-## ###-#### ###-###-#### ###.###.#### ^# ^## ^^### ^^-#### #^^^### ##th ##kg #x#".split(),
+    *"~@~.com ~.~@~.org ~##@~.net www.~.com ~.com https://~.org/~ ~_~ ~-~ ~/~ ~'s ~&~ ^.^. ~=# ~+~".split(),
+    "(###) ###-####",
+    "+## ### ######",
+    "#### #### #### ####",
+    "^^## #### ####",
+)
+_WRAPS = ("{},", "{},", "{}.", "{}.", "{}:", "{}!", "{}?", "{};", "({})", '"{}"', "'{}'", "[{}]", "#{}", "{}*", "<{}>")
+
+
+def random_string(rng: Rng, alphabet: str, length: int) -> str:
+    return "".join(pick(rng, alphabet) for _ in range(length))
+
+
+def _fill(rng: Rng, assets: Assets, mark: str) -> str:
+    if mark == "~":
+        return assets.word(rng).lower()
+    return pick(rng, {"#": string.digits, "^": string.ascii_uppercase}.get(mark, mark))
+
+
+def _token(rng: Rng, assets: Assets, case: float) -> str:
+    kind = rng.random()
+    if kind < 0.11:
+        return "".join(_fill(rng, assets, mark) for mark in pick(rng, _PATTERNS))
+    if kind < 0.14:
+        return random_string(rng, PRINTABLE, int(rng.integers(1, 9)))
+    if kind < 0.20:
+        word = random_string(rng, string.ascii_lowercase, int(rng.integers(1, 8)))
+    else:
+        word = min(assets.word(rng), assets.word(rng), key=len)  # dictionaries are richer in long words than signs
+        if kind < 0.32:
+            word = word[: rng.integers(1, 5)]
+    word = word.upper() if case < 0.48 else word.capitalize() if case < 0.75 else word
+    return pick(rng, _WRAPS).format(word) if rng.random() < 0.08 else word
+
+
+def phrase(rng: Rng, assets: Assets, length: int = 1) -> str:
+    """Tokens joined by spaces, as few as make `length` characters."""
+    case = rng.random()
+    text = _token(rng, assets, case)
+    while len(text) < length:
+        text += " " + _token(rng, assets, case if rng.random() < 0.8 else rng.random())
+    return text
+
+
+def chinese(rng: Rng, length: int) -> str:
+    return "".join(pick(rng, CHINESE if rng.random() < 0.9 else "0123456789，。()") for _ in range(length))

@@ -1,0 +1,218 @@
+"""The loop: steps, schedule, validation, checkpoints and resuming."""
+
+import json
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+from common import images, store
+from common.cli import console
+from common.errors import InputError, UsageError
+from common.layers import Tensor
+from common.runtime import cores
+from common.training import record
+from common.training.config import Options, Schedule
+from common.training.feed import Batch, Feed, Source
+from common.training.optimizers import optimizer
+
+LOG_ROWS = 100
+VALIDATIONS = 12
+CHECKPOINT_SECONDS = 60
+
+
+class Objective(keras.Model):
+    """A network with its losses. `call` takes a batch and returns the weighted terms by name; their sum is minimised."""
+
+    def __init__(self, network: keras.Model, terms: list[str]) -> None:
+        super().__init__(autocast=False)
+        self.network = network
+        self.trackers = [keras.metrics.Mean(name=name) for name in terms]
+
+    def compute_loss(self, x: Any, y: Any, y_pred: dict[str, Tensor], sample_weight: Any, training: bool) -> Tensor:
+        for tracker in self.trackers:
+            tracker.update_state(y_pred[tracker.name])
+        return sum(y_pred.values())
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a paper hands to the loop."""
+
+    paper: str
+    schedule: Schedule
+    config: Any  # the network's frozen dataclass
+    build: Callable[[], Objective]
+    source: Source
+    validate: Callable[[keras.Model], tuple[dict[str, float], np.ndarray]]  # scores, the first decisive; a sheet
+    initialize: Callable[[keras.Model, Path], None] = store.load_weights
+
+
+def _has_bfloat16() -> bool:
+    if any(not device.startswith("cpu") for device in keras.distribution.list_devices()):
+        return True
+    info = Path("/proc/cpuinfo")
+    return keras.backend.backend() == "tensorflow" and info.exists() and "_bf16" in info.read_text()
+
+
+@contextmanager
+def _precision(mixed: bool) -> Iterator[None]:
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("mixed_bfloat16" if mixed and _has_bfloat16() else "float32")
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
+
+
+@contextmanager
+def _interruption() -> Iterator[threading.Event]:
+    """Turn Ctrl-C and SIGTERM into a flag, so that the step in progress is finished and saved."""
+    flag = threading.Event()
+    before = {number: signal.signal(number, lambda *_: flag.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield flag
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+class _Run:
+    def __init__(self, job: Job, options: Options) -> None:
+        self.job, self.options = job, options
+        given = {name: value for name in ("steps", "batch", "rate") if (value := getattr(options, name))}
+        self.schedule = replace(job.schedule, **given)
+        self.folder = options.out or Path("runs", f"{job.paper}-{options.recipe}")
+        self.checkpoint = self.folder / "checkpoint.npz"
+        settings = asdict(replace(options, out=None, workers=None)) | {"network": asdict(job.config)}
+        self.state = record.State(json.loads(json.dumps(settings, default=str)))
+        self.reserve = 0.0  # seconds that the last validation will take
+
+    def done(self) -> float:
+        by_steps = self.state.step / self.schedule.steps
+        if not self.options.minutes:
+            return by_steps
+        by_time = self.state.seconds / max(1e-9, 60 * self.options.minutes - self.reserve) if self.state.step else 0.0
+        return max(by_time, by_steps if self.options.steps else 0.0)
+
+    def stored(self) -> list[np.ndarray]:
+        """Take up the folder's run, if it has one, and return its variables."""
+        if not self.checkpoint.exists():
+            if (self.folder / "model").exists():
+                raise UsageError(f"{self.folder}: holds a model but no checkpoint to resume; choose another --out")
+            return []
+        state, values = record.load_checkpoint(self.checkpoint)
+        if changed := [name for name, value in state.settings.items() if self.state.settings.get(name) != value]:
+            raise UsageError(
+                f"{self.folder}: holds a run with another {', '.join(changed)}; "
+                f"repeat its command, or give a new --out and --init {self.folder / 'model'}"
+            )
+        self.state = state
+        return values
+
+    def build(self, batch: Batch, values: list[np.ndarray]) -> None:
+        keras.utils.set_random_seed(self.options.seed)
+        self.objective = self.job.build()
+        self.objective({name: array[:1] for name, array in batch.items()})
+        self.objective.compile(optimizer(self.schedule))
+        self.objective.optimizer.build(self.objective.trainable_variables)
+        self.variables = [*self.objective.weights, *self.objective.optimizer.variables]
+        if values:
+            for variable, value in zip(self.variables, values, strict=True):
+                variable.assign(value)
+            console.print(f"Resuming {self.folder} at step {self.state.step}")
+        elif init := self.options.init:
+            self.job.initialize(self.objective.network, store.resolve(self.job.paper, init))
+
+    def values(self) -> list[np.ndarray]:
+        values = [variable.numpy() for variable in self.variables]
+        if not all(np.isfinite(value).all() for value in values):
+            raise self.diverged()
+        return values
+
+    def diverged(self) -> InputError:
+        return InputError(
+            f"{self.folder}: the loss is not finite at step {self.state.step}; the last good checkpoint and "
+            "model are kept. Try a lower --rate"
+        )
+
+    def save(self) -> None:
+        record.save_checkpoint(self.checkpoint, self.state, self.values())
+
+    def validate(self) -> None:
+        started = time.monotonic()
+        self.save()
+        scores, sheet = self.job.validate(self.objective.network)
+        self.state.log[-1].update({f"val_{name}": value for name, value in scores.items()})
+        score = next(iter(scores.values()))
+        if self.state.best is None or score > self.state.best:
+            self.state.best = score
+            store.save(self.folder / "model", self.job.paper, self.job.config, self.objective.network)
+        images.save(self.folder / "samples" / f"{self.state.step:07d}.jpg", sheet)
+        record.write_log(self.folder, self.state.log)
+        console.print("  ".join(f"{name} {value:.6g}" for name, value in self.state.log[-1].items()))
+        self.reserve = time.monotonic() - started
+
+    def steps(self, feed: Feed, origin: float) -> None:
+        state, saved = self.state, time.monotonic()
+        recent: list[dict[str, float]] = []
+        columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+        with Progress(*columns, console=console, transient=True) as bar, _interruption() as interrupted:
+            task = bar.add_task("starting", total=1, completed=self.done())
+            after = self.done()
+            while (before := after) < 1:
+                rate = self.schedule.rate_at(before)
+                self.objective.optimizer.learning_rate.assign(rate)
+                losses = self.objective.train_on_batch(feed[state.step], return_dict=True)
+                if not math.isfinite(losses["loss"]):
+                    raise self.diverged()
+                recent.append(losses)
+                state.step, state.seconds = state.step + 1, time.monotonic() - origin
+                after = min(self.done(), 1.0)
+                bar.update(task, completed=after, description=f"step {state.step}  loss {losses['loss']:.4f}")
+                validating = int(after * self.validations) > int(before * self.validations)
+                if validating or int(after * LOG_ROWS) > int(before * LOG_ROWS):
+                    means = {name: float(np.mean([row[name] for row in recent])) for name in losses}
+                    state.log.append({"step": state.step, "seconds": round(state.seconds, 1), "rate": rate, **means})
+                    recent.clear()
+                if validating:
+                    self.validate()
+                if validating or interrupted.is_set() or time.monotonic() - saved > CHECKPOINT_SECONDS:
+                    self.save()
+                    saved = time.monotonic()
+                if interrupted.is_set():
+                    console.print(f"Stopped at step {state.step}. The same command resumes.")
+                    raise KeyboardInterrupt
+
+    @property
+    def validations(self) -> int:
+        """About one for every two minutes or 500 steps, up to VALIDATIONS."""
+        wanted = self.options.minutes / 2 if self.options.minutes else self.schedule.steps / 500
+        return min(VALIDATIONS, max(1, int(wanted)))
+
+
+def train(job: Job, options: Options) -> Path:
+    """Run or resume a job, and return the folder of its best model."""
+    run = _Run(job, options)
+    values = run.stored()
+    origin = time.monotonic() - run.state.seconds
+    workers = max(1, cores() - 1) if options.workers is None else options.workers
+    with (
+        closing(Feed(job.source, options.seed, run.schedule.batch, run.schedule.echo, workers)) as feed,
+        _precision(run.schedule.mixed),
+    ):
+        run.build(feed[run.state.step], values)
+        run.steps(feed, origin)
+        if not any(name.startswith("val_") for name in run.state.log[-1]):  # killed during the last validation
+            run.validate()
+            run.save()
+    return run.folder / "model"

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+PAPERS = ["textremoval", "recognition"]
+
+setup(
+    name="inkwright",
+    version="0.1.0",
+    description="Erase and read text in images: papers in TensorFlow and Keras, with trained weights",
+    long_description=(HERE / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=["common", "common.*", *PAPERS]),
+    package_data={paper: ["weights/*"] for paper in PAPERS},
+    install_requires=[
+        line.split("#")[0].strip() for line in (HERE / "requirements.txt").read_text("utf-8").splitlines()
+    ],
+    extras_require={"dev": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"]},
+)
