@@ -1,0 +1,5 @@
+"""Scene text removal with ConvGRU stroke masks and a GAN (Wang et al. 2022)."""
+
+from textremoval.predictor import Erasure, TextRemover
+
+__all__ = ["Erasure", "TextRemover"]

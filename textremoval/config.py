@@ -1,0 +1,87 @@
+"""The network's shape and the recipes. Imports no Keras."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from common.training.config import Schedule
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    """The defaults are the paper's generator."""
+
+    block: Literal["inverted", "plain"] = "inverted"
+    expansion: int = 4
+    stride: int = 1  # of each stage's first layer; its last layer restores the size
+    steps: int = 5  # N; 0 leaves the stroke stage out
+    stroke_widths: tuple[int, ...] = (32,)  # one for each level of resolution
+    stroke_blocks: tuple[int, int] = (5, 0)  # at the first level, and more at the last
+    gate_kernel: int = 3
+    erase_widths: tuple[int, ...] = (16, 32, 64, 128)
+    erase_blocks: tuple[int, int] = (2, 4)
+    up_kernel: int = 4
+    fill: bool = False  # start from a push-pull fill of the strokes, and learn the residual
+    region_height: int = 128  # prediction reduces thicker regions to this many px
+
+    @property
+    def multiple(self) -> int:
+        """Height and width must be multiples of this."""
+        levels = max(len(self.stroke_widths), len(self.erase_widths))
+        return max(self.stride << (levels - 1), 16)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the paper's training. A loss of weight 0 is left out."""
+
+    network: NetworkConfig = NetworkConfig()
+    schedule: Schedule = Schedule(steps=276_000, batch=4, optimizer="adam", rate=1e-4, betas=(0.5, 0.9))
+    size: int = 256
+    text_heights: tuple[float, float] = (8, 200)
+    mask_weight: float = 1.0  # Lm
+    stroke_emphasis: float = 10.0  # the 10 in LT; 1 makes LT a plain L1 loss
+    text_weight: float = 1.0  # LT
+    luma_weight: float = 1.0  # LY
+    adversarial_weight: float = 1e-3  # Lg; LD trains the critic whenever this is on
+    critic_widths: tuple[int, ...] = (64, 128, 256, 256, 256, 256)
+    cover_weight: float = 0.0  # not in the paper: cross-entropy on the fill's gate
+    decibel_weight: float = 0.0  # not in the paper: PSNR inside the regions
+
+
+PAPER = Recipe()
+COMPACT = Recipe(
+    NetworkConfig(
+        block="plain",
+        stride=2,
+        steps=2,
+        stroke_widths=(16, 32, 48),
+        stroke_blocks=(1, 1),
+        gate_kernel=1,
+        erase_widths=(16, 32, 48),
+        erase_blocks=(1, 1),
+        up_kernel=2,
+        fill=True,
+        region_height=40,
+    ),
+    Schedule(60_000, 16, "muon", 4e-3, (0.9, 0.99), weight_decay=0.02, clip=1.0, shape="trapezoid", mixed=True, echo=3),
+    size=80,
+    text_heights=(6, 42),
+    adversarial_weight=0.0,
+    cover_weight=1.0,
+    decibel_weight=0.03,
+)
+RECIPES = {
+    "paper": PAPER,
+    "compact": COMPACT,
+    "smoke": Recipe(
+        NetworkConfig(steps=2, stroke_widths=(4,), stroke_blocks=(1, 0), erase_widths=(4, 8), erase_blocks=(1, 0)),
+        replace(PAPER.schedule, steps=20, batch=2, rate=3e-3),
+        size=32,
+        text_heights=(8, 20),
+        critic_widths=(4, 4),
+    ),
+    "no_strokes": replace(PAPER, network=NetworkConfig(steps=0), mask_weight=0.0),  # Table 3: TE_GD
+    "plain_convolutions": replace(PAPER, network=NetworkConfig(block="plain")),  # Table 4: TE_Conv
+    "l1": replace(PAPER, stroke_emphasis=1.0, luma_weight=0.0),  # Table 5: L1 + Lg
+    "no_luma": replace(PAPER, luma_weight=0.0),  # Table 5: + LT
+}

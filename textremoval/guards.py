@@ -1,0 +1,41 @@
+"""Two checks on an erased window. They are part of the graph, so the predictor and the SavedModel share them."""
+
+from keras import ops
+
+from common.layers import Tensor, f32
+
+SURVIVING = 0.4  # of a region's edges
+
+
+def _mean(x: Tensor, weight: Tensor) -> Tensor:
+    return ops.sum(x * weight, (1, 2), keepdims=True) / (ops.sum(weight, (1, 2), keepdims=True) + 1e-3)
+
+
+def _largest(x: Tensor) -> Tensor:
+    red, green, blue = ops.split(ops.abs(x), 3, -1)
+    return ops.maximum(ops.maximum(red, green), blue)
+
+
+def _edges(image: Tensor) -> Tensor:
+    """Steps between diagonal neighbours that stand out from noise."""
+    steps = ops.maximum(ops.abs(image[:, 1:, 1:] - image[:, :-1, :-1]), ops.abs(image[:, 1:, :-1] - image[:, :-1, 1:]))
+    return ops.relu(_largest(steps) - 5 / 255)
+
+
+def missed(image: Tensor, erased: Tensor, own: Tensor, outside: Tensor) -> Tensor:
+    """1 if much of the region's detail survived and it is busier than its surroundings: the strokes were missed."""
+    own, outside, before = own[:, 1:, 1:], outside[:, 1:, 1:], _edges(image)
+    left = _mean(_edges(erased), own)
+    return f32((left > SURVIVING * _mean(before, own)) & (left > 2 * _mean(before, outside) + 0.25 / 255))
+
+
+def levelled(image: Tensor, erased: Tensor, own: Tensor) -> Tensor:
+    """On a ground of exactly one colour, as in a screenshot, an error of one level would still spell the text."""
+    colour = _mean(erased, own)
+    for radius in (24, 4):  # towards the commonest colour
+        colour = _mean(erased, own * f32(_largest(erased - colour) < radius / 255))
+    colour = _mean(image, own * f32(_largest(image - colour) < 3 / 255))
+    colour = ops.round(colour * 255) / 255
+    distance = _largest(image - colour)
+    exact = _mean(f32(distance < 0.5 / 255), own * f32(distance < 4 / 255))
+    return erased + f32(exact > 0.7) * f32(_largest(erased - colour) < 24 / 255) * (colour - erased)

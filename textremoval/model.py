@@ -1,0 +1,175 @@
+"""The generator (stroke stage, then erasing stage) and the SN-PatchGAN critic of Wang et al. (2022)."""
+
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from common.layers import ConfiguredModel, InvertedResidual, Tensor, conv, f32, upsample
+from common.synth.scenes import REACH
+from textremoval import guards
+from textremoval.config import NetworkConfig
+
+
+def encoder_decoder(
+    config: NetworkConfig, channels: int, widths: tuple[int, ...], depth: tuple[int, int]
+) -> keras.Model:
+    """Blocks at the first width, (stride 2, stride 1) down to the last, more blocks, and back up with skips."""
+
+    def block(x: Tensor, width: int, stride: int = 1) -> Tensor:
+        if config.block == "inverted":
+            return InvertedResidual(width, stride, config.expansion)(x)
+        return conv(width, 3, stride, activation="relu6")(x)
+
+    inputs = keras.Input((None, None, channels))
+    x, skips = block(inputs, widths[0], config.stride), []
+    for _ in range(depth[0] - 1):
+        x = block(x, widths[0])
+    for width in widths[1:]:
+        skips.append(x)
+        x = block(block(x, width, 2), width)
+    for _ in range(depth[1]):
+        x = block(x, widths[-1])
+    for skip in reversed(skips):
+        x = layers.Conv2DTranspose(skip.shape[-1], config.up_kernel, 2, "same", activation="relu6")(x)
+        x = block(x + skip, skip.shape[-1])
+    return keras.Model(inputs, x)
+
+
+class ConvGRU(layers.Layer):
+    """One step of the paper's cell. Input and state have one width, since the candidate adds them."""
+
+    def __init__(self, width: int, kernel: int = 3, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        # Wx*X + Wh*H is one convolution of the two joined.
+        self.update_gate = layers.Conv2D(width, kernel, padding="same", activation="sigmoid")
+        self.reset_gate = layers.Conv2D(width, kernel, padding="same", activation="sigmoid")
+        self.candidate = layers.Conv2D(width, kernel, padding="same", activation="tanh")
+
+    def build(self, shape: tuple[Any, ...]) -> None:
+        self.update_gate.build((*shape[:-1], 2 * shape[-1]))
+        self.reset_gate.build((*shape[:-1], 2 * shape[-1]))
+        self.candidate.build(shape)
+
+    def call(self, x: Tensor, state: Tensor | None = None) -> Tensor:
+        """The next state. The first state is zero."""
+        if state is None:
+            return self.update_gate(ops.concatenate([x, ops.zeros_like(x)], -1)) * self.candidate(x)
+        joined = ops.concatenate([x, state], -1)
+        candidate = self.candidate(x + self.reset_gate(joined) * state)
+        return state + self.update_gate(joined) * (candidate - state)
+
+
+def grow(region: Tensor, reach: int = REACH) -> Tensor:
+    return ops.max_pool(ops.max_pool(region, (2 * reach + 1, 1), 1, "same"), (1, 2 * reach + 1), 1, "same")
+
+
+def push_pull(image: Tensor, trust: Tensor) -> Tensor:
+    """Fill a picture from its trusted pixels, near ones first. It has no parameters, and `trust` has a gradient."""
+    pyramid = [ops.average_pool(ops.concatenate([image * trust, trust], -1), 2, 2)]
+    for _ in range(3):
+        pyramid.append(ops.average_pool(pyramid[-1], 2, 2))
+    pyramid.append(ops.average_pool(pyramid[-1], 3, 1, "same"))
+    colour, weight = ops.split(ops.mean(pyramid[-1], (1, 2), keepdims=True), [3], -1)
+    fill = (colour + 5e-7) / (weight + 1e-6)
+    for level in reversed(range(5)):
+        colour, weight = ops.split(pyramid[level], [3], -1)
+        doubt = (1 - weight) * (0.15 if level < 4 else 0.01)
+        fill = (colour + doubt * fill) / (weight + doubt)
+        fill = upsample(fill) if level < 4 else fill
+    return fill
+
+
+class Network(ConfiguredModel):
+    """The generator. Pictures are in 0..1, and masks are 1 on text."""
+
+    config_class = NetworkConfig
+
+    def __init__(self, config: NetworkConfig, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        self.signature = {name: ((1, None, None, n), "uint8") for name, n in (("image", 3), ("region", 1), ("own", 1))}
+        channels, cell = 8 if config.fill else 5, config.stride**2
+        if config.steps:
+            self.features = encoder_decoder(config, channels, config.stroke_widths, config.stroke_blocks)
+            self.gru = ConvGRU(config.stroke_widths[0], config.gate_kernel)
+            self.to_strokes = layers.Conv2D(cell * (2 if config.fill else 1), 3, padding="same")
+        self.eraser = encoder_decoder(config, channels, config.erase_widths, config.erase_blocks)
+        small = keras.initializers.VarianceScaling(0.01)
+        self.to_picture = conv(cell * (4 if config.fill else 3), kernel_initializer=small)
+        self(ops.zeros((1, config.multiple, config.multiple, 3)), ops.zeros((1, config.multiple, config.multiple, 1)))
+
+    def _full_size(self, x: Tensor) -> Tensor:
+        return f32(ops.depth_to_space(x, self.config.stride) if self.config.stride > 1 else x)
+
+    def call(self, image: Tensor, region: Tensor) -> dict[str, Any]:
+        """`masks` has O of each step, and its last is Mt. With a fill, `cover` is its opacity."""
+
+        def joined(mask: Tensor, fill: Tensor | None) -> Tensor:
+            return ops.concatenate([2 * image - 1, region, mask, *([] if fill is None else [2 * (image - fill)])], -1)
+
+        mask, state, masks = region, None, []
+        fill = push_pull(image, 1 - grow(region)) if self.config.fill else None
+        for _ in range(self.config.steps):
+            state = self.gru(self.features(joined(mask, fill)), state)
+            mask = ops.sigmoid(self._full_size(self.to_strokes(state)))
+            if self.config.fill:  # a second output learns, without labels, which pixels a fill should draw on
+                mask, trust = ops.split(mask, 2, -1)
+                fill = push_pull(image, ops.square((1 - mask) * trust))
+            masks.append(mask)
+        painted = self._full_size(self.to_picture(self.eraser(joined(mask, fill))))
+        if fill is None:
+            return {"masks": masks, "image": 0.5 + painted}
+        residual, logit = ops.split(painted, [3], -1)
+        cover = ops.clip(1.1 * ops.sigmoid(4 * logit) - 0.05, 0, 1)  # it reaches 1, so no trace of a stroke remains
+        erased = image + cover * (fill + 0.25 * residual - image)
+        return {"masks": masks, "image": erased, "cover": cover, "cover_logit": 4 * logit}
+
+    def infer(self, image: Tensor, region: Tensor, own: Tensor) -> dict[str, Tensor]:
+        """Erase a window whose `region` marks all text to go; `own` is the one region that it is judged on.
+
+        Returns bytes: the erased picture, the strokes, and how much of each pixel was replaced.
+        """
+        image, region, own = f32(image) / 255, f32(region) / 255, f32(own) / 255
+        output, reach = self(image, region), grow(region)
+        strokes = output["masks"][-1] if output["masks"] else region
+        whole = guards.missed(image, output["image"], own, 1 - reach) * reach
+        erased = output["image"] + whole * (push_pull(image, 1 - reach) - output["image"])
+        results = {
+            "erased": guards.levelled(image, erased, own),
+            "strokes": ops.maximum(strokes, whole * region),
+            "cover": ops.maximum(output.get("cover", reach), whole),
+        }
+        return {name: ops.cast(ops.clip(x, 0, 1) * 255 + 0.5, "uint8") for name, x in results.items()}
+
+
+class SpectralConv(layers.Layer):
+    """A 5×5 stride-2 convolution with W/σ(W). The raw kernel is kept, and the gradient passes through σ."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.width = width
+
+    def build(self, shape: tuple[Any, ...]) -> None:
+        self.kernel = self.add_weight((5, 5, shape[-1], self.width), "glorot_uniform", name="kernel", autocast=False)
+        self.bias = self.add_weight((self.width,), "zeros", name="bias")
+        self.u = self.add_weight((1, self.width), "random_normal", trainable=False, name="u", autocast=False)
+
+    def normalized_kernel(self, training: bool = False) -> Tensor:
+        """One power iteration from the stored `u`, which only training moves."""
+        matrix = ops.reshape(self.kernel, (-1, self.width))
+        v = ops.stop_gradient(ops.normalize(ops.matmul(self.u, ops.transpose(matrix))))
+        u = ops.stop_gradient(ops.normalize(v @ matrix))
+        if training:
+            self.u.assign(u)
+        return self.kernel / ops.sum((v @ matrix) * u)
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        return ops.conv(x, ops.cast(self.normalized_kernel(training), x.dtype), 2, "same") + self.bias
+
+
+def critic(widths: tuple[int, ...]) -> keras.Model:
+    """SN-PatchGAN on (image, Mr, Mt). Every element of its output is a verdict."""
+    x = inputs = keras.Input((None, None, 5))
+    for i, width in enumerate(widths):
+        x = SpectralConv(width)(ops.leaky_relu(x, 0.2) if i else x)
+    return keras.Model(inputs, x)
