@@ -1,0 +1,114 @@
+"""Training batches, from the word renderer and from labelled sets."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from common.cli import console
+from common.errors import InputError
+from common.images import resized
+from common.synth import words
+from common.synth.assets import Assets, Rng, log_uniform, pick
+from common.training.feed import Batch, share_of
+from recognition.config import MAX_WIDTH, Recipe
+from recognition.datasets import WordSet
+
+_WIDTHS = (32, 48, 48, 48, 64, 64, 64, 64, 80, 80, 80, 80, 96, 96, 96, 112, 112, 128, 144, 192, 320)
+_USUAL_WIDTH = 80  # a batch of wider crops holds fewer, so that all steps cost the same
+_PAPER_SETS = (r"mj|90k", r"synthtext|\bst\b", r"synth_?add|\bsa\b")
+
+
+def _weights(sets: Sequence[WordSet], mix: tuple[float, ...]) -> np.ndarray:
+    """By size; but if these are the paper's three sets, known by their folders' names, each gets its share."""
+    sizes = np.array([len(found.labels) for found in sets], float)
+    names = ["/".join(found.path.parts[-4:-1]).lower() for found in sets]
+    member = np.array([[bool(re.search(pattern, name)) for name in names] for pattern in _PAPER_SETS])
+    if member.any(1).all() and (member.sum(0) == 1).all():
+        return np.asarray(mix / (member @ sizes) @ member * sizes)
+    return sizes / sizes.sum()
+
+
+class Words:
+    def __init__(self, recipe: Recipe, assets: Assets, sets: Sequence[WordSet] = (), real_share: float = 0.0) -> None:
+        self.config, self.assets, self.real_share = recipe.network, assets, real_share
+        self.sets = [usable for found in sets if (usable := self._usable(found)).labels]
+        if sets and not self.sets:
+            raise InputError(f"{sets[0].path}: no label can be written with the alphabet; see --alphabet")
+        self.weights = _weights(self.sets, recipe.mix) if self.sets else None
+        self.unreadable: set[str] = set()
+
+    def _usable(self, found: WordSet) -> WordSet:
+        """The samples that the network can learn, shortest label first. The others are counted and reported."""
+        usable = WordSet(found.path, skipped=found.skipped.copy())
+        for place, label in sorted(zip(found.places, found.labels, strict=True), key=lambda sample: len(sample[1])):
+            if self.config.encode(label) is None:
+                usable.skipped["too long, or outside the alphabet"] += 1
+            else:
+                usable.add(place, label)
+        console.print(usable.summary())
+        return usable
+
+    def _count(self, size: int, width: int) -> int:
+        return size if self.config.width else max(1, round(size * _USUAL_WIDTH / max(width, 56)))
+
+    def _synthetic(self, rng: Rng, size: int) -> list[tuple[np.ndarray, str]]:
+        samples: list[tuple[np.ndarray, str]] = []
+        width = pick(rng, _WIDTHS)
+        while len(samples) < self._count(size, width):
+            pitch = log_uniform(rng, 8, 24) if width < 140 else log_uniform(rng, 7, 16)  # px a character
+            length = max(1, round((width - 12) / pitch)) if rng.random() > 0.01 else 0
+            image, label = words.word(rng, self.assets, (32, width), length)
+            if self.config.encode(label) is not None:
+                samples.append((image, label))
+            if self.config.width:
+                width = pick(rng, _WIDTHS)
+        if self.config.width or self.config.height != 32:
+            shape = self.config.height, self.config.width_for(32, width)
+            return [(resized(image, shape), label) for image, label in samples]
+        return samples
+
+    def _draw(self, rng: Rng, rank: float) -> tuple[np.ndarray, str]:
+        """A sample whose label's length has about this rank, so that a batch's crops have about one shape."""
+        for _ in range(100):
+            found = self.sets[rng.choice(len(self.sets), p=self.weights)]
+            near = rng.random() if self.config.width else abs(rank + rng.uniform(-0.1, 0.1))
+            index = int(min(near, 2 - near - 1e-9) * len(found.labels))
+            try:
+                return found.grey(index), found.labels[index]
+            except InputError as error:
+                if str(error) not in self.unreadable:
+                    self.unreadable.add(str(error))
+                    console.print(f"left out: {error}")
+        raise InputError(f"{found.path}: its images cannot be read")
+
+    def _real(self, rng: Rng, size: int) -> list[tuple[np.ndarray, str]]:
+        rank = rng.random()
+        samples = [self._draw(rng, rank) for _ in range(min(size, 9))]
+        shapes = [image.shape for image, _ in samples]
+        width = self.config.width_for(1, float(np.median([columns / rows for rows, columns in shapes])))
+        count = self._count(size, width)
+        samples = [*samples[:count], *(self._draw(rng, rank) for _ in range(count - len(samples)))]
+        # CTC needs a column of 4 px for each character, and another between two that are the same.
+        needed = self.config.width_for(self.config.height, 9 * max(len(label) for _, label in samples))
+        shape = self.config.height, min(max(width, needed), MAX_WIDTH)
+        return [(words.jitter(rng, image, shape), label) for image, label in samples]
+
+    def batch(self, seed: int, index: int, size: int) -> Batch:
+        rng = np.random.default_rng([seed, index])
+        samples = (self._synthetic if share_of(index, self.real_share) is None else self._real)(rng, size)
+        encoded = [self.config.encode(label) or [] for _, label in samples]
+        slots = max(1, *map(len, encoded)) if self.config.ctc else self.config.slots - 1
+        return {
+            "image": np.stack([image for image, _ in samples])[..., None],
+            "labels": np.array([classes + [0] * (slots - len(classes)) for classes in encoded], np.int32),
+            "upright": np.ones(len(samples), np.float32),
+        }
+
+    def augment(self, batch: Batch, rng: Rng) -> Batch:
+        """Invert half of the crops. Turn a few over, for the output that learns to notice it."""
+        count = len(batch["image"])
+        image = batch["image"] ^ (rng.integers(2, size=(count, 1, 1, 1), dtype=np.uint8) * np.uint8(255))
+        turned = (rng.random(count) < 0.05 * self.config.orientation) & batch["labels"].any(1)
+        image[turned] = image[turned, ::-1, ::-1]
+        return {"image": image, "labels": batch["labels"], "upright": 1 - turned.astype(np.float32)}

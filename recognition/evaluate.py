@@ -1,0 +1,89 @@
+"""`python -m recognition.evaluate`"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from common import images, ocr, tables
+from common.cli import console, describe, progress, run
+from common.errors import InputError, UsageError
+from common.metrics.text import standard, word_scores
+from common.sheets import sheet
+from common.synth.assets import Assets
+from common.synth.words import word
+from recognition import datasets
+from recognition.predictor import Recognizer
+
+Sample = tuple[np.ndarray, str]
+
+
+def _usable(words: datasets.WordSet, limit: int | None) -> list[Sample]:
+    samples = []
+    for i, label in enumerate(words.labels[:limit]):
+        try:
+            samples.append((words.rgb(i), label))
+        except InputError as error:
+            console.print(f"left out: {describe(error)}")
+            words.skipped["unreadable"] += 1
+    if words.skipped:
+        console.print(words.summary())
+    if not samples:
+        raise InputError(f"{words.path}: none of its images can be read")
+    return samples
+
+
+def evaluate(
+    model: Path | None = None,
+    data: Path | None = None,
+    table: int = 4,
+    limit: int | None = None,
+    no_peer: bool = False,
+    out: Path | None = None,
+) -> None:
+    """Word accuracy by the standard protocol (NFKD, lower case, 0-9a-z, no lexicon), beside RapidOCR.
+
+    Args:
+        model: A model folder. Default: the shipped model.
+        data: A labelled set, or a folder of them. Default: 500 synthetic words.
+        table: The paper's table.
+        limit: Use only the first so many crops of each set.
+        no_peer: Leave RapidOCR out.
+        out: A folder for table.csv and a sheet of the errors.
+    """
+    if table != 4:
+        raise UsageError("--table: only Table 4 is printed whole; for 2 and 3, evaluate each ablation's model")
+    recognizer, rng = Recognizer(model), np.random.default_rng(7)
+    readers: dict[str, Callable[[np.ndarray], str]] = {"inkwright": lambda crop: recognizer.read(crop).text}
+    if not no_peer:
+        readers["RapidOCR"] = lambda crop: ocr.read_line(images.to_rgb(crop))[0]
+    found = datasets.read(data) if data else []
+    sets = ((words.path.parent.name, _usable(words, limit)) for words in found)
+    drawn = [] if data else [word(rng, Assets(), (32, 30 + 14 * (i % 10)), 1 + i % 10) for i in range(limit or 500)]
+    results: dict[str, list[tuple[str, int, float, float, float]]] = {name: [] for name in readers}
+    errors = []
+    for title, samples in sets if data else [("synthetic", drawn)]:
+        truths = [standard(label) for _, label in samples]
+        for name, read in readers.items():
+            read(samples[0][0])
+            started = time.perf_counter()
+            texts = [standard(read(crop)) for crop, _ in progress(samples, f"{name} on {title}", len(samples))]
+            milliseconds = 1000 * (time.perf_counter() - started) / len(samples)
+            results[name].append((title, len(samples), *word_scores(texts, truths), milliseconds))
+            wrong = [i for i, text in enumerate(texts) if text != truths[i] and name == "inkwright"]
+            errors += [(images.resized(samples[i][0], (40, 150)), f"{texts[i]} | {truths[i]}") for i in wrong[:50]]
+    rows = []
+    for name, lines in results.items():
+        mean = ("mean of the sets", sum(line[1] for line in lines), *np.mean([line[2:] for line in lines], 0).tolist())
+        for line in [*lines, mean] if len(lines) > 1 else lines:
+            rows.append(
+                dict(zip(("reader", "set", "words", "accuracy", "1 − NED", "ms a word"), (name, *line), strict=True))
+            )
+    tables.show("Table 4. The paper's own five-set mean is 85.6.", rows, out and out / "table.csv")
+    if out and errors:
+        images.save(out / "errors.jpg", sheet([tile for tile, _ in errors], 10, [caption for _, caption in errors]))
+
+
+if __name__ == "__main__":
+    run(evaluate)

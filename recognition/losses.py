@@ -1,0 +1,35 @@
+"""Cross-entropy over the slots, as in the paper, and CTC."""
+
+from keras import ops
+
+from common.layers import Tensor, f32
+from common.training.loop import Objective
+from recognition.config import NetworkConfig
+from recognition.model import Network
+
+
+def slot_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """For each sample, the mean over its characters and its [S]. Labels are padded with 0, which is [S] too."""
+    counted = f32(ops.cumsum(f32(ops.equal(labels, 0)), 1) <= 1)
+    losses = ops.sparse_categorical_crossentropy(labels, logits, from_logits=True)
+    return ops.sum(losses * counted, 1) / ops.sum(counted, 1)
+
+
+def ctc_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """For each sample, −log P(label), summed over every alignment."""
+    lengths = ops.sum(ops.cast(labels > 0, "int32"), 1)
+    return ops.ctc_loss(labels, logits, lengths, ops.zeros_like(lengths) + ops.shape(logits)[1])
+
+
+class RecognitionObjective(Objective):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(Network(config), ["text", "upright"] if config.orientation else ["text"])
+
+    def call(self, batch: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
+        config, labels, upright = self.network.config, batch["labels"], batch["upright"]
+        output = self.network(batch["image"], labels, training=training)
+        losses = (ctc_loss if config.ctc else slot_loss)(output["logits"], labels)
+        terms = {"text": ops.mean(losses * upright)}
+        if config.orientation:
+            terms["upright"] = 3 * ops.mean(ops.softplus(output["upright"]) - upright * output["upright"])
+        return terms
