@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -44,11 +44,17 @@ def _naming(path: Path) -> Iterator[None]:
 class Batch:
     """The images among a command's arguments. `status` is the command's exit status so far."""
 
-    def __init__(self, paths: Sequence[Path], out: Path | None = None, also_read: Iterable[Path] = ()) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        out: Path | None = None,
+        also_read: Iterable[Path] = (),
+        suffixes: Collection[str] = images.SUFFIXES,
+    ) -> None:
         if not paths:
             raise UsageError("give at least one image or folder")
-        self.status = 0
-        found = {}
+        self.status, self._suffixes = 0, suffixes
+        found: dict[str, Input] = {}
         for path in paths:
             for item in self._expand(path, out):
                 found.setdefault(os.path.abspath(item.path), item)
@@ -59,7 +65,7 @@ class Batch:
     def _expand(self, path: Path, out: Path | None) -> list[Input]:
         if not path.is_dir():
             return [Input(path, Path(path.name))]
-        files = find(path, images.SUFFIXES)
+        files = find(path, self._suffixes)
         if out and path.resolve() in out.resolve().parents:  # an earlier run's results are not inputs
             results = path / out.resolve().relative_to(path.resolve())
             files = [file for file in files if results not in file.parents]
@@ -69,8 +75,8 @@ class Batch:
 
     def _name_outputs(self, out: Path, single: bool) -> dict[Input, Path]:
         suffix = out.suffix.lower()
-        if not out.is_dir() and suffix and (suffix in images.SUFFIXES or suffix in Image.registered_extensions()):
-            if not single or suffix not in images.SUFFIXES:
+        if not out.is_dir() and suffix and (suffix in self._suffixes or suffix in Image.registered_extensions()):
+            if not single or suffix not in self._suffixes:
                 raise UsageError(f"{out}: -o takes a folder, or for one image a file name such as result.png")
             return dict.fromkeys(self.inputs, out)
         if out.exists() and not out.is_dir():
@@ -78,7 +84,7 @@ class Batch:
         wanted, given = {str(item.name).casefold() for item in self.inputs}, set()
         outputs = {}
         for item in self.inputs:
-            first = item.name if item.name.suffix.lower() in images.SUFFIXES else Path(f"{item.name}.png")
+            first = item.name if item.name.suffix.lower() in self._suffixes else Path(f"{item.name}.png")
             name, copy = first, 1
             while (key := str(name).casefold()) in given or (name != item.name and key in wanted):
                 name = first.with_stem(f"{first.stem}-{(copy := copy + 1)}")
@@ -86,14 +92,27 @@ class Batch:
             outputs[item] = out / name
         return outputs
 
+    def unused(self, target: Path) -> Path:
+        """`target`, unless it is one of the files that the command reads."""
+        if _identity(target) in self._sources:
+            raise InputError(f"the output {target} is an input, which is never overwritten; choose another")
+        return target
+
     def output(self, item: Input) -> Path:
-        if _identity(self._outputs[item]) in self._sources:
-            raise InputError(f"its output {self._outputs[item]} is an input, which is never overwritten; change -o")
-        return self._outputs[item]
+        return self.unused(self._outputs[item])
 
     def fail(self, error: Exception) -> None:
         console.print(f"error: {describe(error)}")
         self.status = 1
+
+    def stream(self, function: Callable[[Input], Iterable[R]]) -> Iterator[R]:
+        """What each input yields, one input after another. One that fails is reported, and the rest go on."""
+        for item in progress(self.inputs, "Working", len(self.inputs)):
+            try:
+                with _naming(item.path):
+                    yield from function(item)
+            except (InputError, OSError) as error:
+                self.fail(error)
 
     def run(self, function: Callable[[Input], R], workers: int = 1) -> Iterator[tuple[Input, R]]:
         """Each input with its result, in order. One that fails is reported, and the rest go on."""

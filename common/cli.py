@@ -40,12 +40,15 @@ def progress(items: Iterable[T], title: str, total: int | None = None) -> Iterat
         yield from bar.track(items, total, description=title)
 
 
-def run(command: Callable[..., int | None]) -> NoReturn:
-    """Call `command` with the process's arguments. Exit 0: all done; 1: some input failed; 2: wrong usage."""
+def run(*commands: Callable[..., int | None]) -> NoReturn:
+    """Call the command, or the one that is named. Exit 0: all done; 1: some input failed; 2: wrong usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # file names need not be valid text
     try:
-        sys.exit(tyro.cli(command, config=(tyro.conf.FlagCreatePairsOff, tyro.conf.OmitArgPrefixes)) or 0)
+        config: Any = tyro.conf.FlagCreatePairsOff, tyro.conf.OmitArgPrefixes
+        if len(commands) == 1:
+            sys.exit(tyro.cli(commands[0], config=config) or 0)
+        sys.exit(tyro.extras.subcommand_cli_from_dict({one.__name__: one for one in commands}, config=config) or 0)
     except BrokenPipeError:
         sys.exit(1)
     except (InputError, OSError) as error:

@@ -46,6 +46,8 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         temporary.replace(path)
     except OSError as error:
+        if error.filename and not str(error.filename).startswith(str(temporary)):
+            raise  # about another file, which was read meanwhile
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         if temporary.is_dir():

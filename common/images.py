@@ -98,7 +98,7 @@ def _to_array(image: Image.Image, mode: str) -> np.ndarray:
     pixels = np.empty((image.height, image.width, len(mode)), np.uint8)
     for y in range(0, image.height, _BAND):
         band = image.crop((0, y, image.width, min(y + _BAND, image.height))) if image.height > _BAND else image
-        pixels[y : y + _BAND] = np.atleast_3d(band if band.mode == mode else band.convert(mode))
+        pixels[y : y + _BAND] = np.atleast_3d(np.asarray(band if band.mode == mode else band.convert(mode)))
     return pixels[..., 0] if mode == "L" else pixels
 
 
@@ -227,6 +227,11 @@ def _encodable(page: Page, path: Path, kind: str) -> tuple[Image.Image, dict[str
     }
     facts = {key: value for key, value in (("icc_profile", page.profile), ("dpi", page.dpi)) if value}
     return image, facts | page.encoding.get(kind, defaults.get(kind, {}))
+
+
+def jpeg(pixels: np.ndarray) -> bytes:
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=88)
+    return buffer.getvalue()
 
 
 def save(path: Path, content: np.ndarray | Iterable[Page]) -> None:

@@ -102,7 +102,7 @@ class InvertedResidual(layers.Layer):
 def upsample(x: Tensor, factor: int = 2) -> Tensor:
     """Bilinear enlargement, also of a tensor whose size is unknown when traced."""
     shape = ops.shape(x)
-    return ops.image.resize(x, (shape[1] * factor, shape[2] * factor))
+    return ops.cast(ops.image.resize(x, (shape[1] * factor, shape[2] * factor)), x.dtype)
 
 
 def f32(x: Tensor) -> Tensor:
@@ -135,3 +135,13 @@ def gelu(x: Tensor) -> Tensor:
 def argmax(x: Tensor) -> Tensor:
     """Over the last axis. On floats, Keras's own inspects the sign bit, which ONNX cannot."""
     return ops.argmax(ops.cast(ops.equal(x, ops.max(x, -1, keepdims=True)), "int32"), -1)
+
+
+def standardized(image: Tensor) -> Tensor:
+    """Each picture (0..255) less its mean colour, at unit contrast unless it is nearly blank."""
+    x = f32(image) - ops.mean(f32(image), (1, 2), keepdims=True)
+    return x * ops.rsqrt(ops.mean(x * x, (1, 2, 3), keepdims=True) + 16)
+
+
+def cross_entropy(logits: Tensor, truth: Tensor, weight: Tensor = 1.0) -> Tensor:
+    return ops.mean(weight * (ops.softplus(logits) - truth * logits))

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -30,7 +31,7 @@ def _spans(length: int) -> Iterator[tuple[slice, slice, slice]]:
     """Along one axis: what each tile sees, what it answers for, and where that lies in the tile."""
     count = max(1, -(-(length - 2 * _OVERLAP - 256) // _TILE))
     cuts = [length * i // count // 32 * 32 for i in range(count + 1)]
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         first = max(0, start - _OVERLAP)
         yield slice(first, stop + _OVERLAP), slice(start, stop), slice(start - first, stop - first)
 
@@ -55,7 +56,7 @@ def _lines_at(rgb: np.ndarray, scale: float) -> list[np.ndarray]:
     ]
 
 
-def _thickness(quad: np.ndarray) -> float:
+def thickness(quad: np.ndarray) -> float:
     return float(min(np.linalg.norm(quad[0] - quad[1]), np.linalg.norm(quad[1] - quad[2])))
 
 
@@ -69,7 +70,7 @@ def detect(rgb: np.ndarray) -> list[np.ndarray]:
     if len(scales) == 1:
         return reading_order([quad for _, quad in found])
     # Large lines come whole from a reduction, and small ones from the finest scale that shows them.
-    found.sort(key=lambda line: line[0] if _thickness(line[1]) * line[0] >= _CLEAR else 10 - line[0])
+    found.sort(key=lambda line: line[0] if thickness(line[1]) * line[0] >= _CLEAR else 10 - line[0])
     taken, lines = np.zeros((rgb.shape[0] // 4 + 1, rgb.shape[1] // 4 + 1), np.uint8), []
     for _, quad in found:
         x, y, width, height = cv2.boundingRect(corners := (quad // 4).astype(np.int32))
@@ -86,7 +87,7 @@ def reading_order(quads: list[np.ndarray]) -> list[np.ndarray]:
         return []
     along = sum(quad[1] - quad[0] for quad in quads) + np.array([1e-6, 0])
     x, y = along / np.linalg.norm(along)
-    places = [(quad.mean(0) @ (-y, x), quad.mean(0) @ (x, y), _thickness(quad)) for quad in quads]
+    places = [(quad.mean(0) @ (-y, x), quad.mean(0) @ (x, y), thickness(quad)) for quad in quads]
     rows: list[list[int]] = []
     for i in sorted(range(len(quads)), key=places.__getitem__):
         if rows and places[i][0] - places[rows[-1][0]][0] < min(places[i][2], places[rows[-1][0]][2]) / 2:
@@ -96,20 +97,56 @@ def reading_order(quads: list[np.ndarray]) -> list[np.ndarray]:
     return [quads[i] for row in rows for i in sorted(row, key=lambda i: places[i][1])]
 
 
+class Spelling(NamedTuple):
+    text: str
+    confidence: float
+    positions: np.ndarray  # each character's share of the way along the crop
+
+
 @cache
-def _engine() -> Any:
+def _reader() -> tuple[Any, list[str]]:
+    session = runtime.session(_model("PP-OCRv6_rec_small.onnx"), 1)
+    return session, ["", *session.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+
+
+def spell(rgb: np.ndarray) -> Spelling:
+    """Read an upright crop with PaddleOCR's network, and say where each character is. Safe between threads."""
+    session, characters = _reader()
+    width = int(np.clip(round(48 * rgb.shape[1] / rgb.shape[0]), 8, 8000))
+    batch = cv2.dnn.blobFromImage(images.resized(rgb, (48, width)), 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
+    [[probabilities]] = session.run(None, {"x": np.pad(batch, ((0, 0), (0, 0), (0, 0), (0, 16 - width % 8)))})
+    best = probabilities.argmax(1)
+    columns = np.flatnonzero((best > 0) & (best != np.r_[0, best[:-1]]))
+    confidence = float(probabilities[columns, best[columns]].mean()) if len(columns) else 0.0
+    return Spelling("".join(characters[i][0] for i in best[columns]), confidence, (columns + 0.5) * 8 / width)
+
+
+@cache
+def _engine(**settings: int) -> Any:
+    """RapidOCR keeps a call's options in the engine, so each use has an engine of its own."""
     from rapidocr import RapidOCR
 
-    return RapidOCR(params={"Global.log_level": "error", "Rec.model_path": str(_model("PP-OCRv6_rec_small.onnx"))})
+    params: dict[str, Any] = {
+        "Global.log_level": "error",
+        "EngineConfig.onnxruntime.intra_op_num_threads": runtime.cores(),
+    }
+    return RapidOCR(params=params | settings)
 
 
 def read_line(rgb: np.ndarray) -> tuple[str, float]:
     """The reference reader's text for one crop, and its confidence."""
-    result = _engine()(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), use_det=False, use_cls=False, use_rec=True)
+    result = _engine(**{"Global.use_det": False, "Global.use_cls": False})(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
     return (result.txts[0], float(result.scores[0])) if result.txts else ("", 0.0)
 
 
-def read_page(rgb: np.ndarray) -> list[regions.Region]:
-    """The lines that the reference reader finds and is at least half sure of, in reading order."""
-    lines = [(quad, *read_line(regions.crop(rgb, quad))) for quad in detect(rgb)]
-    return [regions.Region(quad, text) for quad, text, confidence in lines if confidence >= 0.5]
+def read_page(rgb: np.ndarray, enlarge: bool = True) -> list[regions.Region]:
+    """The lines that RapidOCR's own pipeline reads. Without `enlarge`, a block is seen as it would be in its page."""
+    settings = {} if enlarge else {"Det.limit_side_len": 32, "Rec.rec_batch_num": 1}
+    result = _engine(**settings)(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+    if not getattr(result, "txts", None):
+        return []
+    return [regions.Region(np.asarray(box), text) for box, text in zip(result.boxes, result.txts, strict=True)]
+
+
+def read_text(rgb: np.ndarray, enlarge: bool = True) -> str:
+    return " ".join(line.text for line in read_page(rgb, enlarge))

@@ -40,10 +40,7 @@ def _decode_rgba(encoded: Tensor) -> tuple[Tensor, Tensor]:
     small_enough = tf.reduce_prod(tf.cast(size, tf.int64)) <= MAX_PIXELS
     refusal = tf.debugging.Assert(small_enough, [f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels"])
     with tf.control_dependencies([refusal]):
-        if is_png:
-            image = tf.io.decode_png(encoded, 4)
-        else:
-            image = tf.io.decode_jpeg(encoded, 3, dct_method="INTEGER_ACCURATE")
+        image = tf.io.decode_png(encoded, 4) if is_png else tf.io.decode_jpeg(encoded, 3, dct_method="INTEGER_ACCURATE")
     orientation = _orientation(encoded)
     if orientation >= 5 and orientation <= 8:
         image = tf.transpose(image, (1, 0, 2))
@@ -70,6 +67,11 @@ def decode_mask(encoded: Tensor) -> Tensor:
     colour, alpha = _decode_rgba(encoded)
     mask = alpha[..., 0] if tf.reduce_min(alpha) < 128 else tf.reduce_max(colour, -1)
     return tf.ensure_shape(mask > tf.reduce_max(mask) // 2, (None, None))
+
+
+def grey(rgb: Tensor) -> Tensor:
+    luma = tf.reduce_sum(tf.cast(rgb, tf.float32) * [0.299, 0.587, 0.114], -1, keepdims=True)
+    return tf.saturate_cast(luma + 0.5, tf.uint8)
 
 
 def resized(image: Tensor, height: Tensor, width: Tensor) -> Tensor:

@@ -90,7 +90,7 @@ COMPACT = Recipe(
         orientation=True,
     ),
     Schedule(
-        100_000, 96, "muon", 2e-3, (0.9, 0.99), weight_decay=0.05, clip=2.0, shape="trapezoid", mixed=True, echo=2
+        100_000, 96, "muon", 1.5e-3, (0.9, 0.99), weight_decay=0.1, clip=2.0, shape="trapezoid", mixed=True, echo=2
     ),
 )
 _BILSTM = replace(PAPER.network, depths=(0, 0, 0), column_stride=1)

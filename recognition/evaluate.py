@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def evaluate(
             results[name].append((title, len(samples), *word_scores(texts, truths), milliseconds))
             wrong = [i for i, text in enumerate(texts) if text != truths[i] and name == "inkwright"]
             errors += [(images.resized(samples[i][0], (40, 150)), f"{texts[i]} | {truths[i]}") for i in wrong[:50]]
-    rows = []
+    rows: list[dict[str, Any]] = []
     for name, lines in results.items():
         mean = ("mean of the sets", sum(line[1] for line in lines), *np.mean([line[2:] for line in lines], 0).tolist())
         for line in [*lines, mean] if len(lines) > 1 else lines:

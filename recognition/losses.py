@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from common.layers import Tensor, f32
+from common.layers import Tensor, cross_entropy, f32
 from common.training.loop import Objective
 from recognition.config import NetworkConfig
 from recognition.model import Network
@@ -23,13 +23,13 @@ def ctc_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
 class RecognitionObjective(Objective):
     def __init__(self, config: NetworkConfig) -> None:
-        super().__init__(Network(config), ["text", "upright"] if config.orientation else ["text"])
+        super().__init__(Network(config), {"text": 1.0, "upright": 3.0 * config.orientation})
 
-    def call(self, batch: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
+    def terms(self, batch: dict[str, Tensor], training: bool) -> dict[str, Tensor]:
         config, labels, upright = self.network.config, batch["labels"], batch["upright"]
         output = self.network(batch["image"], labels, training=training)
         losses = (ctc_loss if config.ctc else slot_loss)(output["logits"], labels)
         terms = {"text": ops.mean(losses * upright)}
         if config.orientation:
-            terms["upright"] = 3 * ops.mean(ops.softplus(output["upright"]) - upright * output["upright"])
+            terms["upright"] = cross_entropy(output["upright"], upright)
         return terms

@@ -4,7 +4,19 @@ from typing import Any
 
 from keras import layers, ops
 
-from common.layers import ConfiguredModel, InvertedResidual, Tensor, argmax, attend, conv, f32, gelu, tokens, upsample
+from common.layers import (
+    ConfiguredModel,
+    InvertedResidual,
+    Tensor,
+    argmax,
+    attend,
+    conv,
+    f32,
+    gelu,
+    standardized,
+    tokens,
+    upsample,
+)
 from recognition.config import NetworkConfig
 
 # MobileNetV2's table: expansion, width, blocks, first stride.
@@ -75,15 +87,25 @@ class EncoderBlock(layers.Layer):
         return ops.reshape(x + self.reduce(self.expand(self.norms[1](x))), (batch, rows, columns, width))
 
 
+class TokenNorm(layers.LayerNormalization):
+    """Layer norm on a flat list of the tokens, which the ONNX converter cannot mistake for a channels-first map."""
+
+    def build(self, shape: tuple[Any, ...]) -> None:
+        super().build((None, shape[-1]))
+
+    def call(self, grid: Tensor) -> Tensor:
+        return ops.reshape(super().call(ops.reshape(grid, (-1, grid.shape[-1]))), ops.shape(grid))
+
+
 def stage(config: NetworkConfig, width: int, depth: int) -> list[layers.Layer]:
     stride = (2, config.column_stride)
     if not config.separable:
         embedding = [conv(width, 3, stride, activation="relu"), conv(width, 3 if width < config.widths[-1] else (1, 3))]
     elif config.column_stride == 2:
-        embedding = [layers.SeparableConv2D(width, 3, stride, "same"), layers.LayerNormalization()]
+        embedding = [layers.SeparableConv2D(width, 3, stride, "same")]
     else:  # TensorFlow's depthwise convolution takes equal strides only
         embedding = [layers.SeparableConv2D(width, 3, 1, "same", activation="relu"), layers.MaxPooling2D(stride)]
-    return [*embedding, *(EncoderBlock(config, width) for _ in range(depth))]
+    return [*embedding, TokenNorm(), *(EncoderBlock(config, width) for _ in range(depth))]
 
 
 class AttentionDecoder(layers.Layer):
@@ -160,8 +182,7 @@ class Network(ConfiguredModel):
         self(ops.zeros((1, config.height, config.width or 32, 1)))
 
     def call(self, image: Tensor, labels: Tensor | None = None, training: bool = False) -> dict[str, Tensor]:
-        x = f32(image) - ops.mean(f32(image), (1, 2), keepdims=True)
-        x = x * ops.rsqrt(ops.mean(x * x, (1, 2), keepdims=True) + 16)
+        x = standardized(image)
         for layer in self.stem:
             x = layer(x, training=training)
         if self.config.stem_upsampling > 1:

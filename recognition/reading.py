@@ -1,7 +1,7 @@
 """From grey crops to text: resizing, batching by width, and trying other orientations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,8 @@ _BATCH_COLUMNS = 768  # a batch's widths add up to about this; more only spills 
 class Character:
     text: str
     confidence: float
+    position: float
+    """Its centre's share of the way along the crop: from the left, or from the top if the text is vertical."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,12 @@ class Reading:
 
 def _reading(config: NetworkConfig, classes: list[int], certainty: list[float], confidence: float) -> Reading:
     characters: list[Character] = []
-    for index, value in zip(classes, certainty, strict=True):
+    length = len(classes) if config.ctc else max(1, sum(map(bool, classes)))  # slots are taken to be evenly spaced
+    for column, (index, value) in enumerate(zip(classes, certainty, strict=True)):
         if 0 < index <= len(config.alphabet):
             text = config.alphabet[index - 1]
             if text != " " or (characters and characters[-1].text != " "):
-                characters.append(Character(text, value))
+                characters.append(Character(text, value, (column + 0.5) / length))
     if characters and characters[-1].text == " ":
         characters.pop()
     return Reading("".join(character.text for character in characters), confidence, tuple(characters))
@@ -62,13 +65,14 @@ def _scored(
 def read(infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], allowed: np.ndarray) -> list[Reading]:
     best = _scored(infer, config, crops, allowed)
     retries = [
-        (i, np.ascontiguousarray(np.rot90(crop, turn)))
+        (i, turn, np.ascontiguousarray(np.rot90(crop, turn)))
         for i, crop in enumerate(crops)
         for turn in (1, 2, 3)
         if config.orientation and (best[i][0] < SURE if turn == 2 else len(crop) > TALL * crop.shape[1])
     ]
-    turned = _scored(infer, config, [crop for _, crop in retries], allowed)
-    for (i, _), (score, reading) in zip(retries, turned, strict=True):
+    turned = _scored(infer, config, [crop for *_, crop in retries], allowed)
+    for (i, turn, _), (score, reading) in zip(retries, turned, strict=True):
         if reading.text and TURNED * score > best[i][0] * bool(best[i][1].text):
-            best[i] = TURNED * score, reading
+            backwards = tuple(replace(one, position=1 - one.position) for one in reading.characters)
+            best[i] = TURNED * score, reading if turn == 1 else replace(reading, characters=backwards)
     return [reading for _, reading in best]

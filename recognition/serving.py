@@ -25,8 +25,7 @@ def endpoint(network: Any) -> serving.Endpoint:
         return output["score"][0], tf.strings.strip(tf.strings.regex_replace(text, " +", " ")), output["confidence"][0]
 
     def read(image_bytes: Tensor) -> dict[str, Tensor]:
-        colour = tf.cast(serving.decode(image_bytes), tf.float32)
-        grey = tf.saturate_cast(tf.tensordot(colour, [[0.299], [0.587], [0.114]], 1) + 0.5, tf.uint8)
+        grey = serving.grey(serving.decode(image_bytes))
         once = tf.function(scored, input_signature=[tf.TensorSpec((None, None, 1), tf.uint8)])
         score, text, confidence = once(grey)
         tall, unsure = tf.shape(grey)[0] / tf.shape(grey)[1] > TALL, score < SURE

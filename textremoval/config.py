@@ -63,7 +63,9 @@ COMPACT = Recipe(
         fill=True,
         region_height=40,
     ),
-    Schedule(60_000, 16, "muon", 4e-3, (0.9, 0.99), weight_decay=0.02, clip=1.0, shape="trapezoid", mixed=True, echo=3),
+    Schedule(
+        60_000, 16, "muon", 1.2e-3, (0.9, 0.99), weight_decay=0.15, clip=1.0, shape="trapezoid", mixed=True, echo=3
+    ),
     size=80,
     text_heights=(6, 42),
     adversarial_weight=0.0,

@@ -67,7 +67,7 @@ def evaluate(
     }
     scores: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in methods}
     tallies: dict[str, list[deteval.Tally]] = {name: [] for name in methods}
-    tiles = []
+    tiles: list[np.ndarray] = []
     for image, clean, mask, truths in progress(_samples(examples, count), "Evaluating", count):
         legible = np.array(_words(image, truths), bool)
         for name, method in methods.items():

@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from common.layers import Tensor, f32
+from common.layers import Tensor, cross_entropy, f32
 from common.training.loop import Objective
 from textremoval.config import Recipe
 from textremoval.model import Network, critic
@@ -37,9 +37,9 @@ def adversarial_loss(fake: Tensor) -> Tensor:
 
 
 def cover_loss(logits: Tensor, image: Tensor, truth: Tensor) -> Tensor:
-    """Cross-entropy of the fill's gate. The grey δ rule misses halos, and text as bright as its ground; this does not."""
+    """Cross-entropy of the fill's gate. Unlike the δ rule, it sees halos, and text as bright as its ground."""
     changed = f32(ops.max(ops.abs(image - truth), -1, keepdims=True) > VISIBLE)
-    return ops.mean((1 + 2 * changed) * (ops.softplus(logits) - changed * logits))
+    return cross_entropy(logits, changed, 1 + 2 * changed)
 
 
 def decibel_loss(output: Tensor, truth: Tensor, region: Tensor) -> Tensor:
@@ -61,11 +61,11 @@ class TextRemovalObjective(Objective):
             "cover": recipe.cover_weight,
             "decibel": recipe.decibel_weight,
         }
-        super().__init__(Network(recipe.network), [name for name, weight in weights.items() if weight])
-        self.recipe, self.term_weights = recipe, weights
+        super().__init__(Network(recipe.network), weights)
+        self.recipe = recipe
         self.critic = critic(recipe.critic_widths) if recipe.adversarial_weight else None
 
-    def call(self, batch: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
+    def terms(self, batch: dict[str, Tensor], training: bool) -> dict[str, Tensor]:
         image, truth, region, true_strokes = (f32(batch[key]) / 255 for key in ("image", "clean", "region", "strokes"))
         output = self.network(image, region)
         result, strokes = output["image"], ops.stop_gradient(output["masks"][-1] if output["masks"] else region)
@@ -84,4 +84,4 @@ class TextRemovalObjective(Objective):
             terms["adversarial"] = adversarial_loss(f32(self.critic.stateless_call(frozen, state, fake)[0]))
             verdicts = f32(self.critic(ops.concatenate([real, ops.stop_gradient(fake)], 0), training=training))
             terms["critic"] = critic_loss(*ops.split(verdicts, 2))
-        return {name: weight * terms[name] for name, weight in self.term_weights.items() if weight}
+        return terms

@@ -79,7 +79,7 @@ def _span(start: int, length: int, limit: int, factor: int, multiple: int) -> tu
 def erase(
     infer: Infer, config: NetworkConfig, picture: np.ndarray, mask: np.ndarray, mapper: Callable[..., Any] = map
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The RGB picture without the text in the mask, and the strokes. Pixels beyond REACH of the mask stay as they are."""
+    """The RGB picture without the text in the mask, and the strokes. Pixels beyond REACH of the mask are kept."""
 
     def predict(window: Window) -> tuple[Window, int, int, np.ndarray, np.ndarray]:
         (x, y, width, height), factor = window.box, window.factor

@@ -116,12 +116,16 @@ class Assets:
         return pick(rng, _words(self.words))
 
 
+def bundled_fonts() -> Path:
+    """The folder of the fonts that come with Matplotlib."""
+    spec = importlib.util.find_spec("matplotlib")
+    return Path(str(spec and spec.origin)).parent / "mpl-data/fonts/ttf"
+
+
 @cache
 def _fonts(folder: Path | None) -> list[Font]:
     if folder is None:
-        spec = importlib.util.find_spec("matplotlib")
-        bundled = Path(str(spec and spec.origin)).parent / "mpl-data/fonts/ttf"
-        paths = sorted(p for p in bundled.glob("*.ttf") if re.match("DejaVu(?!.*Display)|STIXGeneral", p.name))
+        paths = sorted(p for p in bundled_fonts().glob("*.ttf") if re.match("DejaVu(?!.*Display)|STIXGeneral", p.name))
     else:
         paths = find(folder, FONT_SUFFIXES)
     fonts = [font for font in map(_open_font, paths) if font]

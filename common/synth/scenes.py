@@ -99,7 +99,7 @@ def _mark(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
 def _block(rng: Rng, assets: Assets, size: int, height: float) -> np.ndarray | None:
     """Lines of text about `height` px high, somewhere in the scene: three planes for ink, plate and region."""
     em = 40 if height < 48 else 120
-    count = 1 if rng.random() < 0.6 else int(rng.integers(2, 3 + min(6, 0.6 * size / height)))
+    count = 1 if rng.random() < 0.6 else int(rng.integers(2, 3 + min(6, int(0.6 * size / height))))
     lines = _lines(rng, assets, em, count, int(np.clip(size / height * rng.uniform(0.7, 2.4), 2, 24)))
     if not lines:
         return None

@@ -15,6 +15,7 @@ _PATTERNS = (
     "#### #### #### ####",
     "^^## #### ####",
 )
+_LINKS = "the the of of and to in a is that for it as was with be by on not he this are or from at".split()
 _WRAPS = ("{},", "{},", "{}.", "{}.", "{}:", "{}!", "{}?", "{};", "({})", '"{}"', "'{}'", "[{}]", "#{}", "{}*", "<{}>")
 
 
@@ -55,3 +56,18 @@ def phrase(rng: Rng, assets: Assets, length: int = 1) -> str:
 
 def chinese(rng: Rng, length: int) -> str:
     return "".join(pick(rng, CHINESE if rng.random() < 0.9 else "0123456789，。()") for _ in range(length))
+
+
+def sentence(rng: Rng, assets: Assets, length: int) -> str:
+    """Running text of at least `length` characters: mostly small letters, with stops and some numbers."""
+    words, count = [], 0
+    while count <= length:
+        kind = rng.random()
+        word = pick(rng, _LINKS) if kind < 0.35 else _token(rng, assets, 0.6) if kind < 0.45 else assets.word(rng)
+        words.append(word + pick(rng, ",,.") if kind > 0.9 else word)
+        count += len(words[-1]) + 1
+    return " ".join(words)
+
+
+def amount(rng: Rng) -> str:
+    return pick(rng, ("{:.0f}", "{:.2f}", "${:,.2f}", "{:.1f}%")).format(10 ** rng.uniform(0, 4))

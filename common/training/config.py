@@ -85,6 +85,9 @@ class Options:
     def assets(self) -> Assets:
         return Assets(self.fonts, self.photos, self.words)
 
+    def folder(self, paper: str) -> Path:
+        return self.out or Path("runs", f"{paper}-{self.recipe}")
+
     def choose(self, recipes: Mapping[str, R]) -> R:
         if self.recipe not in recipes:
             raise UsageError(f"no recipe named {self.recipe!r}; choose from {', '.join(recipes)}")

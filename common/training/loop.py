@@ -31,12 +31,19 @@ CHECKPOINT_SECONDS = 60
 
 
 class Objective(keras.Model):
-    """A network with its losses. `call` takes a batch and returns the weighted terms by name; their sum is minimised."""
+    """A network with its losses. The weighted sum of `terms` is minimised; a term of weight 0 is left out."""
 
-    def __init__(self, network: keras.Model, terms: list[str]) -> None:
+    def __init__(self, network: keras.Model, weights: dict[str, float]) -> None:
         super().__init__(autocast=False)
-        self.network = network
-        self.trackers = [keras.metrics.Mean(name=name) for name in terms]
+        self.network, self.term_weights = network, {name: weight for name, weight in weights.items() if weight}
+        self.trackers = [keras.metrics.Mean(name=name) for name in self.term_weights]
+
+    def terms(self, batch: dict[str, Tensor], training: bool) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+    def call(self, batch: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
+        terms = self.terms(batch, training)
+        return {name: weight * terms[name] for name, weight in self.term_weights.items()}
 
     def compute_loss(self, x: Any, y: Any, y_pred: dict[str, Tensor], sample_weight: Any, training: bool) -> Tensor:
         for tracker in self.trackers:
@@ -91,7 +98,7 @@ class _Run:
         self.job, self.options = job, options
         given = {name: value for name in ("steps", "batch", "rate") if (value := getattr(options, name))}
         self.schedule = replace(job.schedule, **given)
-        self.folder = options.out or Path("runs", f"{job.paper}-{options.recipe}")
+        self.folder = options.folder(job.paper)
         self.checkpoint = self.folder / "checkpoint.npz"
         settings = asdict(replace(options, out=None, workers=None)) | {"network": asdict(job.config)}
         self.state = record.State(json.loads(json.dumps(settings, default=str)))
@@ -167,7 +174,7 @@ class _Run:
         recent: list[dict[str, float]] = []
         columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
         with Progress(*columns, console=console, transient=True) as bar, _interruption() as interrupted:
-            task = bar.add_task("starting", total=1, completed=self.done())
+            task = bar.add_task("starting", total=1)
             after = self.done()
             while (before := after) < 1:
                 rate = self.schedule.rate_at(before)

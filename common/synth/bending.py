@@ -1,0 +1,116 @@
+"""Sheets of paper bent in three dimensions, as a perspective camera sees them."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from common.synth.assets import Rng, log_uniform, pick
+
+NODES = 64
+_STEPS = np.linspace(-1, 1, 129)
+
+
+class Shape(NamedTuple):
+    grid: np.ndarray  # (NODES, NODES, 2): where the page's nodes are, with the photo spanning 0..1
+    shade: np.ndarray  # (NODES, NODES): the light on them
+    crumpled: bool = False
+    spine: int = 0  # -1 or 1 if a facing page lies to the left or right
+
+
+def _bend(points: np.ndarray, flat: np.ndarray, direction: float, slopes: np.ndarray) -> None:
+    """Bend along one direction without stretching: the sheet rises by ∫sin and draws in by ∫(cos − 1) of its slope."""
+    axis = np.array([np.cos(direction), np.sin(direction)], np.float32)
+    position = (flat @ axis + 1) * 64
+    index = np.clip(position, 0, 127.9).astype(int)
+    for rates, towards in ((np.cos(slopes) - 1, (*axis, 0)), (np.sin(slopes), (0, 0, 1))):
+        sums = (np.cumsum(rates) - rates) / 64
+        moved = (sums - sums[64]).take(index) + (position - index) * rates.take(index) / 64
+        for channel, share in enumerate(towards):
+            if share:
+                points[channel] += share * moved
+
+
+def relief(rng: Rng, side: int, cells: int) -> np.ndarray:
+    """Creases: ridges where two smooth fields cross zero."""
+    fields = cv2.resize(rng.standard_normal((cells, cells, 2), np.float32), (side * 3 // 2,) * 2)
+    turn = cv2.getRotationMatrix2D((side * 0.75,) * 2, rng.uniform(0, 90), 1) - [[0, 0, side / 4]] * 2
+    ridges = np.abs(cv2.warpAffine(fields, turn, (side, side)))
+    return np.asarray(ridges[..., 0] - ridges[..., 1]) / cells
+
+
+def _surface(rng: Rng, aspect: float) -> tuple[np.ndarray, bool, int]:
+    """x, y and z planes of a sheet whose longer side is 1."""
+    half = np.array([aspect, 1]) / max(aspect, 1) / 2
+    flat = np.stack(np.meshgrid(*(np.linspace(-h, h, NODES, dtype=np.float32) for h in half)), -1)
+    points = np.stack([flat[..., 0], flat[..., 1], np.zeros_like(flat[..., 0])])
+    kind, spine = pick(rng, ("plane", "curl", "curl", "book", "book", "fold", "fold", "folds", "crumple", "crumple")), 0
+
+    def direction(square: float) -> float:
+        return np.pi / 2 * rng.integers(4) + rng.normal(0, 0.05) if rng.random() < square else rng.uniform(0, 2 * np.pi)
+
+    _bend(points, flat, direction(0.5), rng.normal(0, 0.12) * _STEPS)
+    if kind == "book":
+        spine = pick(rng, (-1, 1))
+        gutter = np.exp(np.minimum(0, (spine * _STEPS - half[0]) / rng.uniform(0.05, 0.2)))
+        _bend(points, flat, rng.normal(0, 0.04), spine * rng.uniform(0.4, 1.15) * gutter + rng.uniform(0, 0.5) * _STEPS)
+    for _ in range(rng.integers(1, 3) if kind == "curl" else 0):
+        wave = np.sin(_STEPS * rng.uniform(2, 9) + rng.uniform(0, 6.3))
+        _bend(points, flat, direction(0.6), rng.uniform(0.15, 0.6) * wave)
+    for _ in range({"fold": int(rng.integers(1, 4)), "folds": int(rng.integers(4, 9)), "crumple": 3}.get(kind, 0)):
+        crease = np.tanh((_STEPS - rng.uniform(-0.42, 0.42)) / log_uniform(rng, 0.004, 0.03))
+        angle = rng.normal(0, 0.33 if kind == "fold" else 0.17)
+        _bend(points, flat, direction(0.75 if kind == "fold" else 0.3), angle * (crease - crease[32:97].mean()))
+    if kind in ("crumple", "folds") or rng.random() < 0.2:
+        depth = rng.uniform(0.04, 0.2) if kind == "crumple" else 0.03
+        points[2] += depth * (
+            relief(rng, NODES, int(rng.integers(4, 8))) + relief(rng, NODES, int(rng.integers(9, 22)))
+        )
+    return points, kind == "crumple", spine
+
+
+def _shade(rng: Rng, points: np.ndarray) -> np.ndarray:
+    (ax, ay, az), (bx, by, bz) = np.gradient(points, axis=2), np.gradient(points, axis=1)
+    nx, ny, nz = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+    lx, ly = rng.normal(0, 0.6, 2).tolist()
+    lit = np.maximum((nx * lx + ny * ly + nz) / np.sqrt(nx * nx + ny * ny + nz * nz), 0)
+    diffuse = rng.uniform(0.15, 0.8)
+    return np.asarray(1 - diffuse + diffuse * lit / max(float(lit.max()), 1e-3), np.float32)
+
+
+def is_unfolded(grid: np.ndarray) -> bool:
+    """Whether no part of the sheet faces away or is seen nearly edge on."""
+    across, down = np.diff(grid, axis=1)[:-1], np.diff(grid, axis=0)[:, :-1]
+    area = across[..., 0] * down[..., 1] - across[..., 1] * down[..., 0]
+    return bool(area.min() > 0.15 * area.mean())
+
+
+def framed(rng: Rng, grid: np.ndarray, overflow: bool, square: bool = False) -> np.ndarray:
+    """Place a projected sheet in a photo that spans 0..1: with a margin, or running off some sides."""
+    low, high = grid.reshape(-1, 2).T.copy().min(1), grid.reshape(-1, 2).T.copy().max(1)
+    margins = rng.uniform(0, 1, (2, 2)) * log_uniform(rng, 0.03, 0.2 if rng.random() < 0.8 else 0.7)
+    if overflow:
+        margins -= rng.uniform(0.03, 0.2, (2, 2)) * (rng.random((2, 2)) < rng.uniform(0.3, 1.3))
+    low, high = low - margins[0] * (high - low), high + margins[1] * (high - low)
+    if square:
+        spare = ((high - low).max() - (high - low)) / 2
+        low, high = low - spare, high + spare
+    return np.asarray((grid - low) / (high - low), np.float32)
+
+
+def bent(rng: Rng, aspect: float, square: bool = False) -> Shape:
+    """A sheet of this width to height, turned by less than 45°, so that its top side is on top.
+
+    The photo is squeezed to a square, as a network's input is. With `square` it is one, and shows the whole sheet.
+    """
+    while True:
+        points, crumpled, spine = _surface(rng, aspect)
+        overflow = rng.random() < (0.6 if spine else 0.1) and not square
+        tilt = rng.normal(0, (0.12 if overflow else 0.26), 2).clip(-0.7, 0.7)
+        turn = rng.normal(0, 0.05 if overflow else 0.14) if overflow or rng.random() < 0.7 else rng.uniform(-0.8, 0.8)
+        rotation = cv2.Rodrigues(np.array([0, 0, turn]))[0] @ cv2.Rodrigues(np.array([*tilt, 0.0]))[0]
+        x, y, z = np.einsum("ij,jrc->irc", rotation.astype(np.float32), points)
+        grid = framed(rng, np.stack([x, y], -1) / (z + rng.uniform(0.9, 2.0))[..., None], overflow, square)
+        across, down = (grid[:, -1] - grid[:, 0]).sum(0), (grid[-1] - grid[0]).sum(0)
+        if abs(across[1] - down[0]) < across[0] + down[1] and is_unfolded(grid):
+            return Shape(grid, _shade(rng, points), crumpled, spine)

@@ -1,0 +1,109 @@
+"""A page's text as lines that know where each character is, whichever way up they lie."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from common import ocr, regions, runtime
+from recognition import Recognizer
+
+ReaderName = Literal["rapidocr", "inkwright"]
+Speller = Callable[[np.ndarray], ocr.Spelling]
+_SURE = 0.93
+
+
+class Line(NamedTuple):
+    quad: np.ndarray  # clockwise from the text's own top left
+    text: str
+    positions: np.ndarray
+
+    @property
+    def height(self) -> float:
+        return float(np.linalg.norm(self.quad[3] - self.quad[0]))
+
+    @property
+    def length(self) -> float:
+        return float(np.linalg.norm(self.quad[1] - self.quad[0]))
+
+    def part(self, start: int, end: int, margin: float = 0.15) -> np.ndarray:
+        """The corners around some characters: half the way to their neighbours, and `margin` line heights more."""
+        spare, places = margin * self.height / max(self.length, 1), self.positions
+        low = (places[start - 1] + places[start]) / 2 if start > 0 else 0
+        high = (places[end - 1] + places[end]) / 2 if end < len(places) else 1
+        a, b, c, d = self.quad
+        low, high = low - spare, min(high, 1) + spare
+        return np.array([a + low * (b - a), a + high * (b - a), d + high * (c - d), d + low * (c - d)])
+
+
+def speller(name: ReaderName) -> Speller:
+    if name == "rapidocr":
+        return ocr.spell
+    recognizer = Recognizer()
+
+    def spell(crop: np.ndarray) -> ocr.Spelling:
+        reading = recognizer.read(crop)
+        return ocr.Spelling(reading.text, reading.confidence, np.array([one.position for one in reading.characters]))
+
+    return spell
+
+
+def read(rgb: np.ndarray, spell: Speller, known: dict[bytes, ocr.Spelling] | None = None) -> list[Line]:
+    """Every line that is detected. `known` keeps what crops said, for a second look at nearly the same page."""
+    known = {} if known is None else known
+
+    def line(quad: np.ndarray) -> Line:
+        upright = Line(quad, "", np.zeros(0))
+        best: tuple[float, Line] = (-1, upright)
+        for turn in (1, 3, 0) if upright.height > 1.5 * upright.length else (0, 2):
+            corners = np.roll(quad, -turn, 0)
+            crop = regions.crop(rgb, corners)
+            if (key := hashlib.blake2b(crop.tobytes()).digest()) not in known:
+                known[key] = spell(crop)
+            text, confidence, positions = known[key]
+            if len(text) > 1 and positions[0] > positions[-1]:  # the reader turned the crop over by itself
+                corners, positions = np.roll(corners, 2, 0), 1 - positions
+            if confidence > best[0] + 0.02:
+                best = confidence, Line(corners, text, positions)
+            if confidence > _SURE:
+                break
+        return best[1]
+
+    return list(runtime.ordered_map(line, ocr.detect(rgb), runtime.cores()))
+
+
+def _offsets(line: Line, starts: np.ndarray, origin: int) -> tuple[np.ndarray, np.ndarray]:
+    """How far points lie along a line and below it, from one of its top corners, in line heights."""
+    along = (line.quad[1] - line.quad[0]) / max(line.length, 1e-6)
+    offsets = (starts - line.quad[origin]) / max(line.height, 1)
+    return offsets @ along, offsets @ (-along[1], along[0])
+
+
+def rows(lines: list[Line]) -> Iterator[list[Line]]:
+    """Lines joined with those that follow closely on their right: a detector splits a card's number at its gaps."""
+    starts, following = np.array([line.quad[0] for line in lines]), {}
+    for i, line in enumerate(lines):
+        ahead, below = _offsets(line, starts, 1)
+        near = (ahead > -1) & (ahead < 1.3) & (np.abs(below) < 0.5) & (np.arange(len(lines)) != i)
+        if near.any():
+            following[i] = int(np.flatnonzero(near)[ahead[near].argmin()])
+    seen: set[int] = set()
+    for first in sorted(range(len(lines)), key=set(following.values()).__contains__):
+        row, index = [], first
+        while index not in seen:
+            seen.add(index)
+            row.append(lines[index])
+            index = following.get(index, index)
+        if row:
+            yield row
+
+
+def wrapped(found: list[list[Line]]) -> Iterator[tuple[list[Line], list[Line]]]:
+    """Each row with the one below it in the same paragraph."""
+    starts = np.array([row[0].quad[0] for row in found])
+    for row in found:
+        ahead, below = _offsets(row[0], starts, 0)
+        near = (np.abs(ahead) < 3) & (below > 0.5) & (below < 2)
+        if near.any():
+            yield row, found[np.flatnonzero(near)[below[near].argmin()]]

@@ -1,0 +1,129 @@
+"""Finding what is private in a picture, and erasing it so that nothing of it can come back."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from common import images, ocr, regions
+from inkwright import lines as reading
+from inkwright.lines import Line, ReaderName
+from inkwright.private import CUE, Match, Matcher
+from quality import Assessment, QualityScorer
+
+Style = Literal["fill", "box"]
+_ROUNDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    kind: str
+    """email, phone, card, iban, id, pattern, word or text. Any other long number counts as a phone or a card."""
+    box: np.ndarray
+    """Four corners, x before y."""
+
+
+@dataclass(frozen=True, eq=False)
+class Redaction:
+    image: np.ndarray
+    findings: tuple[Finding, ...]
+    reliable: bool
+    """False if the page is too poor to be read, or something still matches: private text may remain."""
+    quality: Assessment
+    lines: tuple[Line, ...]
+    """What can still be read in `image`."""
+
+
+def cover(pixels: np.ndarray, boxes: Iterable[np.ndarray], style: Style = "fill") -> np.ndarray:
+    """Paint over the boxes. The result depends on the pixels outside them alone."""
+    boxes = list(boxes)
+    mask, result = regions.draw(boxes, pixels.shape), np.atleast_3d(pixels).copy()
+    result[mask > 0] = (0, 0, 0, 255)[: result.shape[2]]
+    for box in boxes if style == "fill" else ():
+        cell = max(4, round(ocr.thickness(box)))
+        x0, y0, x1, y1 = np.maximum(regions.bounds(box) + np.array([-1, -1, 1, 1]) * (cell // 3 + 2), 0).astype(int)
+        window, outside = result[y0:y1, x0:x1], mask[y0:y1, x0:x1] == 0
+        if not outside.any():
+            continue
+        # Medians follow the paper's shading, and ignore the lines above and below.
+        knots = np.empty((-(-len(window) // cell), -(-window.shape[1] // cell), window.shape[2]), np.uint8)
+        knots[:] = np.median(window[outside], 0)
+        down, across = len(window) / len(knots), window.shape[1] / knots.shape[1]
+        for i, j in np.ndindex(knots.shape[:2]):
+            near = np.s_[
+                max(0, int((i - 0.5) * down)) : int((i + 1.5) * down),
+                max(0, int((j - 0.5) * across)) : int((j + 1.5) * across),
+            ]
+            if outside[near].any():
+                knots[i, j] = np.median(window[near][outside[near]], 0)
+        own = regions.draw([box - (x0, y0)], window.shape) > 0
+        window[own & ~outside] = np.atleast_3d(cv2.resize(knots, outside.shape[::-1]))[own & ~outside]
+    return result.reshape(pixels.shape)
+
+
+def outlined(pixels: np.ndarray, findings: Iterable[Finding]) -> np.ndarray:
+    """The picture as it is, with each finding's box drawn on it."""
+    picture = images.to_rgb(pixels).copy()
+    corners = [np.round(finding.box).astype(np.int32) for finding in findings]
+    return np.asarray(cv2.polylines(picture, corners, True, (230, 20, 20), max(2, min(picture.shape[:2]) // 500)))
+
+
+def _located(row: list[Line], matches: list[Match]) -> Iterator[Finding]:
+    """The boxes of matches in a row's text, which is its lines' texts joined by spaces."""
+    offset = 0
+    for line in row:
+        for kind, start, end in matches:
+            first, last = max(0, start - offset), min(len(line.text), end - offset)
+            if first < last:
+                yield Finding(kind, line.part(first, last))
+        offset += len(line.text) + 1
+
+
+def _text(row: list[Line]) -> str:
+    return " ".join(line.text for line in row)
+
+
+class Redactor:
+    """Erases e-mail addresses, phone numbers, cards, IBANs and ID numbers, and whatever else is asked for."""
+
+    def __init__(
+        self,
+        patterns: Iterable[str] = (),
+        words: Iterable[str] = (),
+        everything: bool = False,
+        style: Style = "fill",
+        reader: ReaderName = "rapidocr",
+    ) -> None:
+        self._matcher, self._style = Matcher(patterns, words, everything), style
+        self._spell, self._scorer = reading.speller(reader), QualityScorer()
+
+    def _find(self, lines: list[Line]) -> Iterator[Finding]:
+        if self._matcher.everything:
+            yield from (Finding("text", line.part(0, len(line.text))) for line in lines)
+            return
+        rows = list(reading.rows([line for line in lines if line.text]))
+        for row in rows:
+            yield from _located(row, self._matcher.find(_text(row)))
+        for first, second in reading.wrapped(rows):
+            text, split = _text(first + second), len(_text(first))
+            # Numbers in a column are not one number. One that runs on from a line of words, or is announced, is.
+            prose = sum(map(str.isalpha, text[:split])) > 20 or CUE.search(text[:split])
+            across = [match for match in self._matcher.find(text) if match.start < split < match.end]
+            yield from _located(first + second, [m for m in across if prose or m.kind in ("word", "pattern", "email")])
+
+    def redact(self, image: images.Source) -> Redaction:
+        """Read, erase, and read again until nothing matches."""
+        result = pixels = images.load(image)
+        findings: list[Finding] = []
+        known: dict[bytes, ocr.Spelling] = {}
+        for _ in range(_ROUNDS):
+            lines = reading.read(images.to_rgb(result), self._spell, known)
+            if not (new := list(self._find(lines))):
+                break
+            findings += new
+            result = cover(pixels, (finding.box for finding in findings), self._style)
+        quality = self._scorer.score(pixels)
+        reliable = not new and quality.verdict != "retake"
+        return Redaction(result, tuple(findings), reliable, quality, () if new else tuple(lines))

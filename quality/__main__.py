@@ -1,0 +1,70 @@
+"""`python -m quality INPUT...`"""
+
+from pathlib import Path
+from typing import Any
+
+from common import images, runtime, tables
+from common.batch import Batch, Input
+from common.cli import Inputs, print_json, run
+from common.errors import UsageError
+from quality.predictor import QualityScorer, advice, overlay
+
+_FIELDS = ("score", "ocr_accuracy", "appearance", "verdict", "reasons")
+
+
+def main(
+    inputs: Inputs,
+    json: bool = False,
+    csv: Path | None = None,
+    heatmaps: Path | None = None,
+    min_score: float | None = None,
+    model: Path | None = None,
+) -> int:
+    """Score pages before OCR. Prints path, score, verdict and advice, separated by tabs.
+
+    Args:
+        json: Print one JSON object a page.
+        csv: Also write the scores to this .csv file.
+        heatmaps: A folder for pictures that show where each page is poor.
+        min_score: Exit with status 1 if a page scores less.
+        model: A model folder. Default: the shipped model.
+    """
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise UsageError("--min-score must be between 0 and 1")
+    if csv and csv.suffix.lower() != ".csv":
+        raise UsageError(f"{csv}: --csv takes a name that ends in .csv")
+    batch, scorer = Batch(inputs, heatmaps), QualityScorer(model)
+
+    def score_file(item: Input) -> list[dict[str, Any]]:
+        rows, pictures = [], []
+        for number, page in enumerate(images.pages(item.path), 1):
+            result = scorer.score(page.pixels)
+            rows.append({"path": str(item.path), "page": number} | {name: getattr(result, name) for name in _FIELDS})
+            pictures += [images.Page(overlay(images.to_rgb(page.pixels), result.heatmap))] if heatmaps else []
+        if heatmaps:
+            images.save(batch.output(item), pictures)
+        return rows
+
+    lines: list[list[tables.Cell]] = [["path", "page", *_FIELDS]]
+    below = False
+    for _, rows in batch.run(score_file, min(4, runtime.cores())):
+        for row in rows:
+            if json:
+                print_json(row)
+            else:
+                print(
+                    row["path"],
+                    f"{row['score']:.3f}",
+                    row["verdict"],
+                    advice(row["reasons"]),
+                    sep="\t",
+                )
+            lines.append(list((row | {"reasons": " ".join(row["reasons"])}).values()))
+            below |= row["score"] < (min_score or 0)
+    if csv:
+        tables.write_csv(csv, lines)
+    return batch.status or int(below)
+
+
+if __name__ == "__main__":
+    run(main)

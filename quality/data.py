@@ -1,0 +1,68 @@
+"""Training batches: random crops of labelled pages or blocks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from common import images
+from common.synth.assets import Rng
+from common.synth.damage import REASONS
+from common.training.feed import Batch, shuffled
+from quality.crops import SIDE
+from quality.datasets import Example
+
+_CACHED = 20_000  # small images kept in memory
+
+
+def _load(path: Path, side: int) -> np.ndarray:
+    page = images.shrink(images.load_rgb(path), SIDE)
+    return cv2.copyMakeBorder(page, 0, max(0, side - page.shape[0]), 0, max(0, side - page.shape[1]), cv2.BORDER_WRAP)
+
+
+_blocks: dict[Path, np.ndarray] = {}
+
+
+@dataclass(frozen=True)
+class Crops:
+    examples: tuple[Example, ...]
+    side: int
+    count: int
+
+    def _cut(self, rng: Rng, example: Example) -> np.ndarray:
+        """One crop from each of `count` upright strips, so that together they stand for the whole."""
+        page = _blocks.get(example.path)
+        if page is None:
+            page = _load(example.path, self.side)
+            if page.size < 200_000 and len(_blocks) < _CACHED:
+                _blocks[example.path] = page
+        spare = page.shape[1] - self.side
+        starts = np.linspace(0, spare, self.count) + rng.uniform(-0.5, 0.5, self.count) * page.shape[1] / self.count / 2
+        places = zip(
+            rng.integers(page.shape[0] - self.side + 1, size=self.count), starts.clip(0, spare).astype(int), strict=True
+        )
+        return np.stack([page[y : y + self.side, x : x + self.side] for y, x in places])
+
+    def batch(self, seed: int, index: int, size: int) -> Batch:
+        rng = np.random.default_rng([seed, index])
+        chosen = [self.examples[shuffled(seed, index * size + i, len(self.examples))] for i in range(size)]
+        labels = {
+            name: np.array(
+                [-1 if (value := getattr(example, name)) is None else value for example in chosen], np.float32
+            )
+            for name in ("accuracy", "appearance", "text_area")
+        }
+        unknown = [example.reasons is None or example.text_area == 0 for example in chosen]
+        reasons = np.array([[name in (example.reasons or ()) for name in REASONS] for example in chosen], np.float32)
+        reasons[unknown] = -1
+        return {"crops": np.stack([self._cut(rng, example) for example in chosen]), "reasons": reasons, **labels}
+
+    def augment(self, batch: Batch, rng: Rng) -> Batch:
+        """Mirror or turn the crops: a page is as sharp whichever way it lies."""
+        crops = batch["crops"].reshape(-1, self.side, self.side, 3)
+        flip, turn = int(rng.integers(-1, 3)), rng.random() < 0.15
+        moved = [crop if flip == 2 else cv2.flip(crop, flip) for crop in crops]
+        return batch | {
+            "crops": np.stack([cv2.transpose(x) if turn else x for x in moved]).reshape(batch["crops"].shape)
+        }

@@ -1,0 +1,165 @@
+"""Make a labelled set by damaging pages and really reading them: `python -m quality.label --out DIR`."""
+
+import csv
+import json
+import os
+import unicodedata
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from common import images, ocr, tesseract
+from common.cli import progress, run
+from common.errors import InputError, UsageError
+from common.files import read_lines, replacing
+from common.metrics.fidelity import ssim
+from common.metrics.text import character_accuracy
+from common.synth import damage, pages, text
+from common.synth.assets import Assets, Rng, log_uniform
+from quality import datasets
+
+FORMAT = 1
+Engine = Callable[[np.ndarray], str]
+
+
+def accuracy(reading: str, truth: str) -> float:
+    """Character accuracy, with white space left out, and typographic forms made plain."""
+    plain = str.maketrans("‘’“”—–", "''\"\"--")
+    return character_accuracy(
+        *("".join(unicodedata.normalize("NFKC", x).translate(plain).split()) for x in (reading, truth))
+    )
+
+
+def appearance(image: np.ndarray, clean: np.ndarray) -> float:
+    """A full-reference score: SSIM, times a term that falls with the mean colour difference (CIE76)."""
+    image, clean = images.shrink(image, 1024), images.shrink(clean, 1024)
+    a, b = (cv2.cvtColor(x.astype(np.float32) / 255, cv2.COLOR_RGB2Lab) for x in (image, clean))
+    return max(0.0, ssim(a[..., 0] * 2.55, b[..., 0] * 2.55)) * float(
+        np.exp(-np.linalg.norm(a - b, axis=-1).mean() / 50)
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Damage pages, read them with an OCR engine, and write the images with labels.csv. The same command resumes."""
+
+    out: Path
+    count: int = 1000
+    """Samples to have in all. A larger count extends the set."""
+    size: tuple[int, int] = (288, 160)
+    """Width and height of a generated sample. A block is labelled in a hundredth of a page's time."""
+    pages: Path | None = None
+    """Your own pages, each with a text file of its name, in place of generated ones."""
+    as_is: bool = False
+    """Label your pages once each, without damage."""
+    engine: Literal["rapidocr", "tesseract"] = "rapidocr"
+    seed: int = 0
+    fonts: Path | None = None
+    photos: Path | None = None
+    words: Path | None = None
+
+
+def _without_text(rng: Rng, assets: Assets, shape: tuple[int, int]) -> np.ndarray:
+    """A picture, a desk, or paper with its edge or a rule."""
+    if rng.random() < 0.45:
+        return text.photo_crop(rng, assets, (*shape, 3), log_uniform(rng, 0.7, 4))
+    canvas = text.gradient(rng, shape, np.full(3, rng.uniform(150, 280)) if rng.random() < 0.6 else text.colour(rng), 4)
+    for _ in range(rng.integers(3)):
+        x, y = rng.integers(shape[1]), rng.integers(shape[0])
+        dx, dy = rng.permutation([2000, rng.normal(0, 60)])
+        colour = text.colour(rng).tolist() if rng.random() < 0.6 else (0, 0, 0)
+        cv2.line(
+            canvas,
+            (int(x - dx), int(y - dy)),
+            (int(x + dx), int(y + dy)),
+            colour,
+            int(log_uniform(rng, 1, 200)),
+            cv2.LINE_AA,
+        )
+    return canvas
+
+
+def _text_size(page: np.ndarray) -> float:
+    sides = [np.linalg.norm(quad[0] - quad[3]) for quad in ocr.detect(images.shrink(page, 1000))]
+    return 0.65 * float(np.median(sides)) * max(1, max(page.shape) / 1000) if sides else 20.0
+
+
+def sample(settings: Settings, own: list[datasets.Example], index: int) -> tuple[np.ndarray, dict[str, str | float]]:
+    """An image and its row of labels.csv."""
+    rng, assets = np.random.default_rng([settings.seed, index]), Assets(settings.fonts, settings.photos, settings.words)
+    shape, block = (settings.size[1], settings.size[0]), not own and min(settings.size) < 500
+    row: dict[str, str | float] = {"document": f"{settings.seed}-{index}"}
+    if own:
+        example = own[np.random.default_rng(settings.seed).permutation(len(own))[index % len(own)]]
+        assert example.text is not None
+        clean, truth = images.load_rgb(example.path), " ".join(read_lines(example.text))
+        image, em, row["document"] = clean, 20 if settings.as_is else _text_size(clean), example.document
+    else:
+        em = round(
+            log_uniform(rng, 11, 38) if rng.random() < 0.82 else log_uniform(rng, *((4, 64) if block else (6, 40)))
+        )
+        if block and rng.random() < 0.14:
+            clean, truth, row["text_area"] = _without_text(rng, assets, shape), "", 0.0
+        else:
+            twice = 2 if em < 14 else 1  # small print is drawn large and reduced, as a camera would, without hinting
+            margin = 3 if block else min(shape) // 10
+            page = pages.running_text(rng, assets, (twice * shape[0], twice * shape[1]), twice * em, twice * margin)
+            clean, truth = images.resized(page.image, shape), " ".join(content for content, _ in page.texts)
+            row["text_area"] = min(
+                1.0, sum(1.2 * em * (box[2] - box[0]) / twice for _, box in page.texts) / clean[..., 0].size
+            )
+        image = damage.capture(rng, clean)
+    if not settings.as_is:
+        harmed, names, reasons = damage.damage(rng, image, em)
+        row |= {"appearance": appearance(harmed, image), "damage": " ".join(names), "reasons": " ".join(reasons)}
+        image = harmed
+    if truth:
+        reading = tesseract.read(image) if settings.engine == "tesseract" else ocr.read_text(image, enlarge=not block)
+        row["accuracy"] = accuracy(reading, truth)
+        if "appearance" in row:
+            row["score"] = 0.8 * float(row["accuracy"]) + 0.2 * float(row["appearance"])
+    return image, row
+
+
+def _start(settings: Settings) -> int:
+    """How many samples the folder holds already. A last row that a kill cut short is dropped."""
+    record, labels = settings.out / "settings.json", settings.out / datasets.LABELS
+    wanted = json.dumps({"format": FORMAT, **asdict(settings), "out": None, "count": None}, default=str)
+    if not record.exists() and any(settings.out.glob("[!.]*")):
+        raise UsageError(f"{settings.out}: is not empty; choose another --out")
+    if record.exists() and json.loads(record.read_bytes()) != json.loads(wanted):
+        raise UsageError(f"{settings.out}: was started with other settings (see {record.name}); choose another --out")
+    with replacing(record) as temporary:
+        temporary.write_text(wanted)
+    content = labels.read_bytes() if labels.exists() else b""
+    if b"\n" not in content:
+        labels.write_text(",".join(datasets.COLUMNS) + "\n")
+        return 0
+    os.truncate(labels, content.rindex(b"\n") + 1)
+    return content.count(b"\n") - 1
+
+
+def fill(settings: Settings) -> None:
+    own = datasets.read(settings.pages) if settings.pages else []
+    if own and not own[0].text:
+        raise InputError(f"{settings.pages}: --pages needs images with text files")
+    if settings.as_is and not own:
+        raise UsageError("--as-is needs --pages")
+    if min(settings.size) < 100:
+        raise UsageError("--size: a sample is at least 100 px a side")
+    todo = range(_start(settings), min(settings.count, len(own)) if settings.as_is else settings.count)
+    with (settings.out / datasets.LABELS).open("a", encoding="utf-8", newline="", buffering=1) as file:
+        writer = csv.DictWriter(file, datasets.COLUMNS, lineterminator="\n")
+        for index in progress(todo, "Labelling", len(todo)):
+            image, row = sample(settings, own, index)
+            images.save(settings.out / (name := f"images/{index:06d}.png"), image)
+            row["document"] = f"d:{row['document']}"  # so that a spreadsheet never takes it for a formula or a date
+            writer.writerow({"path": name} | {key: f"{v:.4f}" if isinstance(v, float) else v for key, v in row.items()})
+
+
+if __name__ == "__main__":
+    run(fill)

@@ -1,0 +1,107 @@
+"""Each SavedModel against its predictor."""
+
+import base64
+import json
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import tensorflow as tf
+from helpers import encoded, oriented, printed
+
+from common import images, regions, serving
+from common.metrics.fidelity import psnr
+from dewarp import Dewarper
+from quality import QualityScorer
+from recognition import Recognizer
+from textremoval import TextRemover
+
+
+def served(paper, folder, *requests):
+    """The answers to requests, each a list of instances, from a process that cannot import the project."""
+    version = serving.export(paper, None, folder)
+    body = [
+        {"instances": [{name: {"b64": base64.b64encode(data).decode()} for name, data in row.items()} for row in rows]}
+        for rows in requests
+    ]
+    line = [sys.executable, "-I", Path(__file__).with_name("serve.py"), version]
+    done = subprocess.run(line, input=json.dumps(body), capture_output=True, text=True, cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def picture(prediction):
+    return images.load(base64.b64decode(prediction["image_bytes"]["b64"]))
+
+
+def test_text_removal(tmp_path, sign, letter):
+    boxes = (205, 322, 695, 390), (200, 135, 700, 215), (200, 242, 700, 284)
+    cases = [
+        (oriented(sign, 6), regions.draw(map(regions.polygon, boxes), sign.shape)),
+        (encoded(letter[:700]), regions.draw([regions.polygon((80, 130, 950, 510))], (700, 1000))),
+        (encoded(sign[:50, :70]), np.zeros((50, 70), np.uint8)),
+    ]
+    rows = [{"image_bytes": image, "mask_bytes": encoded(mask)} for image, mask in cases]
+    good, bad = served("textremoval", tmp_path, rows, [rows[0] | {"mask_bytes": rows[1]["mask_bytes"]}])
+    for prediction, (image, mask) in zip(good["predictions"], cases, strict=True):
+        assert psnr(picture(prediction), TextRemover().erase(image, mask).image, mask if mask.any() else None) > 38
+    assert "differ in size" in bad["error"]
+
+
+def test_recognition(tmp_path):
+    (tmp_path / "6").mkdir()
+    crops = [
+        printed("Harbour"),
+        printed("Open 9-5, daily!", 90),
+        np.rot90(printed("Parking")).copy(),
+        printed("Parking")[::-1, ::-1].copy(),
+    ]
+    files = [*map(encoded, crops), oriented(printed("EXIT"), 8)]
+    huge = files[0][:16] + struct.pack(">II", 30_000, 30_000) + files[0][24:]
+    good, *bad = served(
+        "recognition", tmp_path, *([{"image_bytes": x} for x in xs] for xs in (files, [b"GIF89a"], [huge]))
+    )
+    for prediction, wanted in zip(good["predictions"], Recognizer().read_many(files), strict=True):
+        assert prediction == {"text": wanted.text, "confidence": pytest.approx(wanted.confidence, abs=0.03)}
+    assert "not a JPEG or PNG" in bad[0]["error"]
+    assert "over the limit" in bad[1]["error"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["6", "7"]
+
+
+def test_dewarping(tmp_path, examples):
+    photo = images.load(examples / "letter_photo.jpg")
+    files = [encoded(photo), encoded(np.rot90(photo).copy()), (examples / "letter.png").read_bytes()]
+    [answer] = served("dewarp", tmp_path, [{"image_bytes": data} for data in files])
+    for prediction, wanted in zip(answer["predictions"], Dewarper().flatten_many(files), strict=True):
+        assert prediction["changed"] == wanted.changed
+        assert np.abs(np.array(prediction["grid"])[[0, -1]][:, [0, -1]] - wanted.grid[[0, -1]][:, [0, -1]]).max() < 2
+        assert psnr(cv2.resize(picture(prediction), wanted.image.shape[1::-1]), images.to_rgb(wanted.image)) > 28
+
+
+def test_quality(tmp_path, letter):
+    pages = (
+        letter,
+        cv2.GaussianBlur(letter, (0, 0), 4),
+        cv2.resize(letter, None, fx=2.2, fy=2.2),
+        letter[:90],
+        letter[150:200],
+    )
+    [answer] = served("quality", tmp_path, [{"image_bytes": encoded(page)} for page in pages])
+    for prediction, wanted in zip(answer["predictions"], QualityScorer().score_many(pages), strict=True):
+        assert (prediction["score"], prediction["verdict"]) == (pytest.approx(wanted.score, abs=0.02), wanted.verdict)
+
+
+def test_the_graph_decodes_as_the_predictor_does():
+    decode, pixels = tf.function(serving.decode, input_signature=[tf.TensorSpec((), tf.string)]), printed("Up")
+    files = [oriented(pixels, orientation, kind) for orientation in range(1, 9) for kind in ("JPEG", "PNG")]
+    files += [encoded(np.dstack([np.full_like(pixels, ink), 255 - pixels[..., 0]])) for ink in (0, 255)]
+    for data in files:
+        assert np.abs(decode(data).numpy() - images.load_rgb(data).astype(int)).mean() < 1
+
+
+def test_the_command_names_a_missing_model(tmp_path, command):
+    assert "not a model folder" in command("dewarp.export", "--model", tmp_path, "--out", tmp_path, status=1).stderr

@@ -1,0 +1,105 @@
+"""The shipped recogniser, through Python and the command."""
+
+import itertools
+import json
+
+import cv2
+import numpy as np
+import pytest
+from helpers import printed
+
+from common import images
+from common.errors import InputError
+from common.metrics.text import character_accuracy
+from recognition import Recognizer
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return Recognizer()
+
+
+@pytest.mark.parametrize("text", ["Harbour", "EXIT", "7", "$12.50", "anna@example.com", "Open 9-5, daily!", "coffee"])
+def test_case_digits_punctuation_and_spaces(reader, text):
+    result = reader.read(printed(text))
+    assert result.text == text == "".join(character.text for character in result.characters)
+    assert 0.5 < result.confidence <= 1
+
+
+def test_a_line_of_a_hundred_characters(reader):
+    line = "The quick brown fox jumps over the lazy dog, and then it runs 42 miles back home to tell all the others."
+    assert character_accuracy(reader.read(printed(line, 24, margin=5)).text, line) > 0.97
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_turned_crops(reader, turns):
+    assert reader.read(np.rot90(printed("Parking"), turns)).text == "Parking"
+
+
+def test_letters_one_below_the_other(reader):
+    assert reader.read(printed("\n".join("HOTEL"), face="DejaVuSansMono-Bold")).text == "HOTEL"
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (32, 100), (100, 30)])
+def test_a_blank_crop_is_empty(reader, rng, shape):
+    assert reader.read(rng.normal(200, 2, shape).astype(np.uint8)).text == ""
+
+
+def test_confidence_falls_on_the_damaged_character(reader):
+    crop = printed("48213", face="DejaVuSansMono")
+    clean = reader.read(crop)
+    assert reader.read(cv2.GaussianBlur(crop, (0, 0), 6)).confidence < 0.5 < clean.confidence
+    crop[:, 45:66] = cv2.GaussianBlur(crop, (0, 0), 7)[:, 45:66]
+    assert reader.read(crop).confidence < clean.confidence - 0.1
+
+
+def test_allow_acts_inside_decoding(reader):
+    crop = printed("SOLO")
+    assert reader.read(crop).text == "SOLO"
+    assert reader.read(crop, allow="solo").text == "solo"
+    with pytest.raises(InputError, match="é"):
+        reader.read(crop, allow="é")
+
+
+def test_read_many_is_read_in_order_and_lazy(reader):
+    texts = [str(7**i)[:8] for i in range(150)]
+    assert [result.text for result in reader.read_many(map(printed, texts))] == [
+        reader.read(printed(t)).text for t in texts
+    ]
+    assert next(reader.read_many(itertools.repeat(printed("endless")))).text == "endless"
+
+
+def test_the_command_finds_lines_in_reading_order(command, examples):
+    lines = [
+        json.loads(line)
+        for line in command("recognition", examples / "sign.jpg", "--detect", "--json").stdout.splitlines()
+    ]
+    assert [line["text"] for line in lines] == [
+        "FLAT TO LET",
+        "Two rooms, garden, no fees",
+        "020 7946 0958",
+        "Harbour Street",
+    ]
+    assert np.abs(np.mean(lines[2]["box"], 0) - (450, 355)).max() < 10
+
+
+def test_fine_tuning_teaches_a_new_character(tmp_path, command, reader):
+    texts = [f"{'€' * (i % 2)}{i * 37 % 1000}{'€' * (i % 3 == 0)}" for i in range(60)]
+    for i, text in enumerate(texts):
+        images.save(tmp_path / f"{i}.png", printed(text))
+    (tmp_path / "labels.tsv").write_text("".join(f"{i}.png\t{text}\n" for i, text in enumerate(texts)), "utf-8")
+    options = "--recipe", "compact", "--init", "shipped", "--alphabet", "0123456789€", "--steps", 60, "--batch", 8
+    command("recognition.train", *options, "--data", tmp_path, "--out", tmp_path / "run", "--workers", 0)
+    assert Recognizer(tmp_path / "run").read(printed("€508")).text == "€508" != reader.read(printed("€508")).text
+
+
+def test_evaluate_counts_its_words(command):
+    rows = [
+        line.split("|")
+        for line in command("recognition.evaluate", "--limit", 30).stdout.splitlines()
+        if "synthetic" in line
+    ]
+    assert [(row[1].strip(), int(row[3]), float(row[4]) > 50) for row in rows] == [
+        ("inkwright", 30, True),
+        ("RapidOCR", 30, True),
+    ]

@@ -1,0 +1,150 @@
+import csv
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, replace
+
+import keras
+import numpy as np
+import pytest
+from helpers import close
+
+from common import store
+from common.errors import InputError
+from common.training import loop, record
+from common.training.config import Options, Schedule
+from common.training.feed import Feed, share_of, shuffled
+from common.training.optimizers import orthogonalize
+
+PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
+
+
+@dataclass(frozen=True)
+class Line:
+    """Points on y = 3x, and the config of the network that fits them."""
+
+    poisoned: int = -1
+    interrupted: int = -1
+
+    def batch(self, seed, index, size):
+        if index == self.interrupted:
+            signal.raise_signal(signal.SIGINT)
+        x = np.random.default_rng([seed, index]).normal(size=(size, 8)).astype(np.float32)
+        return {"x": x, "y": 3 * x * (np.nan if index == self.poisoned else 1)}
+
+    def augment(self, batch, rng):
+        return batch
+
+
+class Fit(loop.Objective):
+    def __init__(self):
+        super().__init__(keras.Sequential([keras.Input((8,)), keras.layers.Dense(8)]), {"error": 1.0})
+
+    def terms(self, batch, training):
+        return {"error": keras.ops.mean((self.network(batch["x"]) - batch["y"]) ** 2)}
+
+
+def fit(folder, source, scores=(1, 1, 1, 1), **options):
+    remaining = iter(scores)
+
+    def validate(network):
+        return {"score": next(remaining)}, np.zeros((2, 2), np.uint8)
+
+    job = loop.Job("line", Schedule(40, 16, "muon", 0.3, shape="trapezoid"), Line(), Fit, source, validate)
+    return loop.train(job, Options(out=folder, workers=0, **options))
+
+
+def log(folder):
+    return list(csv.DictReader((folder / "log.csv").read_text().splitlines()))
+
+
+def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path):
+    fit(tmp_path / "whole", Line())
+    with pytest.raises(KeyboardInterrupt):
+        fit(tmp_path / "broken", Line(interrupted=17))
+    assert record.load_checkpoint(tmp_path / "broken/checkpoint.npz")[0].step == 18
+    fit(tmp_path / "broken", Line())
+    whole, broken = (record.load_checkpoint(tmp_path / name / "checkpoint.npz")[1] for name in ("whole", "broken"))
+    assert all(map(np.array_equal, whole, broken))
+    assert float(log(tmp_path / "broken")[-1]["loss"]) < float(log(tmp_path / "broken")[0]["loss"]) / 10
+    with pytest.raises(InputError, match="another seed"):
+        fit(tmp_path / "broken", Line(), seed=1)
+
+
+def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint_and_the_best_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop._Run, "validations", 4)
+    with pytest.raises(InputError, match="not finite at step 25"):
+        fit(tmp_path / "a", Line(poisoned=25), scores=(2, 1))
+    state, values = record.load_checkpoint(tmp_path / "a/checkpoint.npz")
+    assert (state.step, state.best) == (20, 2)
+    assert all(np.isfinite(value).all() for value in values)
+    with pytest.raises(KeyboardInterrupt):
+        fit(tmp_path / "b", Line(interrupted=9))
+    store.load_weights(network := Fit().network, tmp_path / "a/model")
+    close(network.get_weights()[0], record.load_checkpoint(tmp_path / "b/checkpoint.npz")[1][0])
+
+
+def test_minutes_fit_the_whole_schedule_into_the_time(tmp_path, monkeypatch):
+    ticks = iter(range(10**6))
+    monkeypatch.setattr(loop, "time", type("Clock", (), {"monotonic": staticmethod(lambda: next(ticks) / 4)}))
+    fit(tmp_path, Line(), minutes=1)
+    last = log(tmp_path)[-1]
+    assert float(last["seconds"]) == pytest.approx(60, abs=1)
+    assert float(last["rate"]) < 0.3 / 20
+
+
+def test_a_steps_batch_does_not_depend_on_where_the_run_began():
+    from_start = Feed(Line(), 0, 2, 3, 0)
+    batches = [from_start[step]["x"] for step in range(400)]
+    assert np.array_equal(Feed(Line(), 0, 2, 3, 0)[399]["x"], batches[399])
+    assert len(from_start.made) < 140
+    assert sorted(shuffled(0, position, 7) for position in range(7, 14)) == list(range(7))
+    assert [n for position in range(12) if (n := share_of(position, 0.25)) is not None] == [0, 1, 2]
+
+
+def test_muon_evens_out_the_singular_values(rng):
+    values = np.linalg.svd(orthogonalize((rng.normal(size=(30, 8)) * np.arange(1, 9)).astype(np.float32)))[1]
+    assert 0.6 < values.min() < values.max() < 1.25
+
+
+def test_the_rate_follows_its_shape():
+    schedule = Schedule(1, 1, "adam", 2.0, shape="one_cycle")
+    close([schedule.rate_at(done) for done in (0.05, 0.1, 0.55)], [1, 2, 1])
+    assert replace(schedule, shape="constant").rate_at(0.99) == 2
+
+
+@pytest.mark.parametrize("paper", PAPERS)
+def test_every_paper_trains_on_jax_without_tensorflow(paper, tmp_path, command, examples):
+    (tmp_path / "tensorflow.py").write_text(
+        "raise ModuleNotFoundError('No module named tensorflow', name='tensorflow')"
+    )
+    options = "--recipe", "smoke", "--steps", 2, "--workers", 0, "--out", tmp_path / "run"
+    command(f"{paper}.train", *options, KERAS_BACKEND="jax", PYTHONPATH=str(tmp_path))
+    trained, state = store.load_network(paper, tmp_path / "run/model"), log(tmp_path / "run")
+    assert keras.backend.backend() == "tensorflow"
+    assert all(np.isfinite(weight).all() for weight in trained.get_weights())
+    assert [row["step"] for row in state] == ["1", "2"]
+
+
+@pytest.mark.parametrize("paper", ["dewarp", "quality"])
+def test_the_compact_recipe_starts_from_the_shipped_weights(paper, tmp_path, command):
+    options = "--recipe", "compact", "--init", "shipped", "--steps", 2, "--batch", 2, "--rate", 1e-9, "--workers", 0
+    command(f"{paper}.train", *options, "--out", tmp_path)
+    shipped, tuned = (store.load_network(paper, store.resolve(paper, folder)) for folder in (None, tmp_path))
+    for a, b in zip(shipped.get_weights(), tuned.get_weights(), strict=True):
+        close(a, b)
+
+
+def test_the_same_command_resumes_after_a_kill(tmp_path, command, examples):
+    arguments = ["textremoval.train", "--recipe", "smoke", "--steps", "1000", "--batch", "1", "--out", str(tmp_path)]
+    with subprocess.Popen([sys.executable, "-m", *arguments], cwd=examples.parent, stderr=subprocess.DEVNULL) as run:
+        while not (tmp_path / "checkpoint.npz").exists() and run.poll() is None:
+            time.sleep(0.05)
+        run.kill()
+    assert "at step 500" in command(*arguments).stderr
+    rows = log(tmp_path)
+    assert [int(row["step"]) for row in rows] == list(range(10, 1001, 10))
+    assert np.mean([float(row["loss"]) for row in rows[-10:]]) < 0.8 * float(rows[0]["loss"])
+    assert (tmp_path / "curves.png").exists()
+    assert list((tmp_path / "samples").iterdir())
