@@ -30,7 +30,7 @@ from textremoval import TextRemover
 from textremoval import data as pair_sets
 from textremoval.evaluate import telea
 
-Item = tuple[np.ndarray, ...]
+Item = tuple[Any, ...]
 
 
 def milliseconds(function: Callable[..., Any], items: Sequence[Item], rounds: int = 3) -> float:
@@ -75,6 +75,11 @@ def served(paper: str, folder: Path, items: Sequence[Item]) -> float:
         for item in items
     ]
     return milliseconds(model.serving_default, [tuple(request) for request in requests], 1)
+
+
+def drained(many: Callable[..., Iterator[Any]], *columns: Any) -> None:
+    for _ in many(*columns):
+        pass
 
 
 def scaled(items: Sequence[Item], factor: float) -> list[Item]:
@@ -129,11 +134,8 @@ def rows(data: Path, folder: Path, saved_models: bool) -> Iterator[tuple[str, ta
     for paper, one, many, peer_name, peer, inputs in jobs:
         for name, items in inputs.items():
             ours, theirs = milliseconds(one, items), milliseconds(peer, items, 1 if paper != "textremoval" else 2)
-            together = (
-                milliseconds(lambda *columns, many=many: list(many(*columns)), [tuple(zip(*items * 2, strict=True))], 2)
-                / len(items)
-                / 2
-            )  # type: ignore[list-item]
+            columns = list(zip(*items * 2, strict=True))
+            together = milliseconds(drained, [(many, *columns)], 2) / len(columns[0])
             row: dict[str, Any] = {
                 "model": paper,
                 "input": name,
@@ -159,8 +161,9 @@ def rows(data: Path, folder: Path, saved_models: bool) -> Iterator[tuple[str, ta
                 {"model": paper, "input": name, "seconds": seconds, "peak MB": megabytes},
             )
     for count in (1000, 100_000):
-        script = f"import itertools, numpy, recognition\nwords = (numpy.random.randint(0, 9, (32, 20 + i % 90), 'u1') for i in range({count}))\n"
-        seconds, megabytes = process("-c", script + "for _ in recognition.Recognizer().read_many(words): pass")
+        endless = f"(numpy.random.randint(0, 9, (32, 20 + i % 90), 'u1') for i in range({count}))"
+        script = f"import numpy, recognition\nfor _ in recognition.Recognizer().read_many({endless}): pass"
+        seconds, megabytes = process("-c", script)
         yield (
             "The whole command, from cold",
             {"model": "read_many", "input": f"{count} crops", "seconds": seconds, "peak MB": megabytes},
@@ -168,7 +171,7 @@ def rows(data: Path, folder: Path, saved_models: bool) -> Iterator[tuple[str, ta
 
     rng, assets = np.random.default_rng(0), Assets()
     draws = {
-        "scene, 80 px": lambda: scenes.scene(rng, assets, 80, (6, 42)),
+        "scene, 64 px": lambda: scenes.scene(rng, assets, 64, (6, 33)),
         "word, 32×80": lambda: words.word(rng, assets, (32, 80), 5),
     }
     for name, draw in draws.items():

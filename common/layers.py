@@ -124,7 +124,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor |
 def tokens(x: Tensor) -> Tensor:
     """(batch, rows, columns, width) as (batch, tokens, width)."""
     batch, rows, columns, width = ops.shape(x)
-    return ops.reshape(x, (batch, rows * columns, width))
+    return ops.reshape(x, (batch, rows * columns if x.shape[2] else -1, width))
 
 
 def gelu(x: Tensor) -> Tensor:

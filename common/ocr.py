@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +12,10 @@ import numpy as np
 
 from common import images, regions, runtime
 
-_TILE = 1024
-_OVERLAP = 64
-_COARSEST = 1600  # px; a larger picture is searched at its own size and again at each quarter of it
+# The detector weighs its whole input, and overlooks a small line that is alone in a larger tile.
+_TILE = 608
+_OVERLAP = 32
+_COARSEST = 800  # px; a larger picture is searched at its own size and again at each third of it
 _CLEAR = 24  # px; a line that is at least this thick at a reduction is taken from there
 
 
@@ -24,12 +25,12 @@ def _model(name: str) -> Path:
 
 @cache
 def _detector() -> Any:
-    return runtime.session(_model("PP-OCRv6_det_small.onnx"), runtime.cores())
+    return runtime.session(_model("PP-OCRv6_det_small.onnx"), 1)
 
 
 def _spans(length: int) -> Iterator[tuple[slice, slice, slice]]:
     """Along one axis: what each tile sees, what it answers for, and where that lies in the tile."""
-    count = max(1, -(-(length - 2 * _OVERLAP - 256) // _TILE))
+    count = max(1, -(-(length - 2 * _OVERLAP) // _TILE))
     cuts = [length * i // count // 32 * 32 for i in range(count + 1)]
     for start, stop in pairwise(cuts):
         first = max(0, start - _OVERLAP)
@@ -42,13 +43,16 @@ def _lines_at(rgb: np.ndarray, scale: float) -> list[np.ndarray]:
     shape = [max(1, round(length * scale)) for length in rgb.shape[:2]]
     scaled = rgb if scale == 1 else images.resized(rgb, tuple(shape))
     padded = [-(-length // 32) * 32 for length in shape]
-    likelihood = np.empty(padded, np.float32)
-    for rows, kept_rows, in_rows in _spans(padded[0]):
-        for columns, kept_columns, in_columns in _spans(padded[1]):
-            tile = scaled[rows, columns]
+    likelihood, session = np.zeros(padded, np.float32), _detector()
+
+    def search(spans: tuple[tuple[slice, ...], ...]) -> None:
+        seen, kept, within = zip(*spans, strict=True)
+        if np.ptp(cv2.cvtColor(tile := scaled[seen], cv2.COLOR_RGB2GRAY)) > 2:
             tile = cv2.copyMakeBorder(tile, 0, -tile.shape[0] % 32, 0, -tile.shape[1] % 32, cv2.BORDER_REPLICATE)
             batch = cv2.dnn.blobFromImage(tile, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
-            likelihood[kept_rows, kept_columns] = _detector().run(None, {"x": batch})[0][0, 0, in_rows, in_columns]
+            likelihood[kept] = session.run(None, {"x": batch})[0][0, 0][within]
+
+    list(runtime.ordered_map(search, product(*map(_spans, padded)), runtime.cores()))
     extract = DBPostProcess(thresh=0.3, box_thresh=0.5, max_candidates=100_000, unclip_ratio=1.6, use_dilation=True)
     boxes, _ = extract(likelihood[None, None, : shape[0], : shape[1]], (shape[0], shape[1]))
     return [
@@ -63,9 +67,9 @@ def thickness(quad: np.ndarray) -> float:
 def detect(rgb: np.ndarray) -> list[np.ndarray]:
     """The corners of each line of text, clockwise from its top left, in reading order."""
     short, long = sorted(rgb.shape[:2])
-    scales = [max(1.0, min(736 / short, _COARSEST / long, 2.0))]
-    while long * scales[0] > _COARSEST and short * scales[0] > 128:
-        scales.insert(0, scales[0] / 4)
+    scales = [max(1.0, min(736 / short, 1600 / long, 2.0))]
+    while long * scales[0] > _COARSEST and short * scales[0] > 200:
+        scales.insert(0, scales[0] / 3)
     found = [(scale, quad) for scale in scales for quad in _lines_at(rgb, scale)]
     if len(scales) == 1:
         return reading_order([quad for _, quad in found])

@@ -17,6 +17,7 @@ from common.files import read_lines
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _FIELD = re.compile(rf"""[\s"'(\[]*({_NUMBER})["')\]]*(?:\s*[,;|]|\s+|$)""")
+_ALONE = re.compile(rf'(?<![^\s,;|"]){_NUMBER}(?![^\s,;|"])')
 _FAR = 1 << 20
 
 
@@ -99,8 +100,9 @@ def parse_box(text: str) -> np.ndarray:
 def read_regions(path: Path) -> list[Region]:
     """A box or a polygon on each line, then any text: the files of ICDAR 2013, 2015 and MLT, and of SCUT-EnsText."""
     lines = [(number, line) for number, line in enumerate(read_lines(path), 1) if line.strip(' \t,;"')]
-    rows = [(number, line, _numbers(line)) for number, line in lines if not line.lstrip().startswith("#")]
-    headings = list(takewhile(lambda row: len(row[2]) < 2, rows))
+    rows = [(number, line, _numbers(line)) for number, line in lines if not re.match(r"\s*#(?![A-Z/]{3})", line)]
+    # A first row with one bad number is not a heading: skipping it would leave its text in the picture.
+    headings = list(takewhile(lambda row: len(_ALONE.findall(row[1])) < 3 and len(row[2]) < 2, rows))
     if rows and len(headings) == len(rows):
         raise InputError(f"{path}: no line starts with coordinates; expected x0,y0,x1,y1 or x1,y1,x2,y2,x3,y3,...")
     for _, line, _ in headings:
@@ -116,6 +118,8 @@ def read_regions(path: Path) -> list[Region]:
         try:
             if re.match(r'[^a-zA-Z]*(\d,\d+"?[;\t] *"?\d|\d"?[;\t] *"?\d+,\d+"?[;\t]|"\d+,\d+")', line):
                 raise InputError("a comma may be a decimal sign or a separator here; write decimals with a point")
+            if count < 4:
+                raise InputError("expected x0,y0,x1,y1 or at least three x,y points")
             points = polygon([float(field[1]) for field in fields[:count]])
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from error

@@ -1,6 +1,7 @@
 """`inkwright redact` and `inkwright scan`, on files and folders."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,7 +30,7 @@ class Privacy:
     pattern: Annotated[tuple[str, ...], tyro.conf.UseAppendAction] = ()
     """A regular expression, in any letter case. Repeat it for more."""
     words: Path | None = None
-    """A text file with a word or name on each line."""
+    """A text file of words or names: one on each line, or between commas."""
     all: bool = False
     """Erase all text."""
     style: Style = "fill"
@@ -44,7 +45,7 @@ class Privacy:
     def redactor(self) -> Redactor:
         if self.report and self.report.suffix.lower() not in (".jsonl", ".json"):
             raise UsageError(f"{self.report}: --report takes a name that ends in .jsonl")
-        words = [word for line in read_lines(self.words) for word in line.split("\t")] if self.words else []
+        words = [word for line in read_lines(self.words) for word in re.split("[\t,;，；、]", line)] if self.words else []
         if self.words and not any(map(str.strip, words)):
             raise InputError(f"{self.words}: holds no words")
         return Redactor(self.pattern, words, self.all, self.style, self.reader)

@@ -2,6 +2,7 @@
 
 import html
 import os
+import re
 import signal
 import tempfile
 import threading
@@ -33,7 +34,7 @@ def _erase(pixels: np.ndarray, brushed: np.ndarray | None, words: str) -> Answer
 
 
 def _redact(pixels: np.ndarray, brushed: np.ndarray | None, words: str) -> Answer:
-    result = Redactor(words=words.splitlines()).redact(pixels)
+    result = Redactor(words=re.split("[\n,;]", words)).redact(pixels)
     message = f"Erased: {', '.join(finding.kind for finding in result.findings) or 'nothing'}. Check the boxes."
     if not result.reliable:
         warning = f"This page cannot be read reliably, so private text may remain. {advice(result.quality.reasons)}"

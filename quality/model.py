@@ -50,7 +50,7 @@ class Vit(layers.Layer):
             for layer in self.stem:
                 x = layer(x)
             level, spread = ops.mean(grey, (1, 2)), ops.var(grey[:, ::3, ::3], (1, 2))  # what unit contrast hides
-            x = tokens(self.patches(x)) + self.exposure(ops.stack([level / 64 - 2, ops.log1p(spread) / 2 - 3], -1))
+            x = tokens(self.patches(x)) + self.exposure(ops.stack([level / 64 - 2, ops.log(1 + spread) / 2 - 3], -1))
         else:
             x = tokens(self.patches(crops / 127.5 - 1))
         x = ops.concatenate([ops.cast(self.first, x.dtype) + ops.zeros_like(x[:, :1]), x], 1) + ops.cast(

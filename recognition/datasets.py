@@ -101,10 +101,10 @@ def _read_list(words: WordSet) -> None:
         if not (row := _ROW.fullmatch(line)):
             words.skipped["not an image's name and a label"] += 1
             continue
-        path, label = row["path"].replace("\\", "/"), row["label"].strip()
+        path, label = row["path"].replace("\\", "/"), row["label"].split("\t")[0].strip()
         if words.path.name.lower().startswith("annotation_") and path.count("_") >= 2:
             label = Path(path).name.split("_")[1]
-        elif "\t" not in line and len(label) > 1 and label[0] == label[-1] == '"':
+        elif ("\t" not in line or line.startswith('"')) and len(label) > 1 and label[0] == label[-1] == '"':
             label = label[1:-1].replace('\\"', '"').replace('""', '"')
         words.add(path, label)
 

@@ -19,7 +19,8 @@ def test_the_wheel_erases_text_away_from_the_checkout(tmp_path, examples):
         import inkwright, textremoval
         from common import images
         assert "site" in textremoval.__file__ and "site" in inkwright.__file__ and "site" in images.__file__
-        print(textremoval.TextRemover().erase({str(examples / "word.png")!r}, regions=[(8, 8, 482, 68)]).image.std((0, 1)).max())
+        result = textremoval.TextRemover().erase({str(examples / "word.png")!r}, regions=[(8, 8, 482, 68)])
+        print(result.image.std((0, 1)).max())
     """
     done = subprocess.run([sys.executable, "-I", "-c", script], cwd=tmp_path, check=True, capture_output=True)
     assert float(done.stdout) < images.load(examples / "word.png").std((0, 1)).max() / 5

@@ -44,6 +44,7 @@ def test_icdar_text_is_not_taken_for_coordinates(tmp_path, text):
     [
         ("1,2,30,14\n5,6\n", "line 2"),
         ("1,2,30,14\nl,2,30,14\n", "line 2"),
+        ("n/a,2,30,14\n1,2,30,14\n", "line 1"),
         ("1,5;2,5;30,5;14,5\n", "decimal"),
         ("x,y,width,height\n1,2,30,14\n", "corners"),
         ("0.1,0.2,0.5,0.6\n", "pixels"),

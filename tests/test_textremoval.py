@@ -182,4 +182,4 @@ def test_evaluate_prints_the_peers(command):
         line.split("|") for line in command("textremoval.evaluate", "--limit", 2).stdout.splitlines() if "|" in line
     ]
     scores = {row[1].strip(): row[[cell.strip() for cell in rows[0]].index("PSNR in mask")] for row in rows}
-    assert float(scores["inkwright"]) > float(scores["untouched"]) < float(scores["Telea"])
+    assert float(scores["inkwright"]) > max(float(scores["untouched"]), float(scores["Telea"]))

@@ -61,16 +61,17 @@ COMPACT = Recipe(
         erase_blocks=(1, 1),
         up_kernel=2,
         fill=True,
-        region_height=40,
+        region_height=32,
     ),
     Schedule(
-        60_000, 16, "muon", 1.2e-3, (0.9, 0.99), weight_decay=0.15, clip=1.0, shape="trapezoid", mixed=True, echo=3
+        60_000, 24, "muon", 1.2e-3, (0.9, 0.99), weight_decay=0.15, clip=1.0, shape="trapezoid", mixed=True, echo=3
     ),
-    size=80,
-    text_heights=(6, 42),
+    size=64,
+    text_heights=(6, 33),
+    mask_weight=0.5,
     adversarial_weight=0.0,
     cover_weight=1.0,
-    decibel_weight=0.03,
+    decibel_weight=0.07,
 )
 RECIPES = {
     "paper": PAPER,

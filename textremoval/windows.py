@@ -111,7 +111,7 @@ def erase(
             place = np.array([[1, 0, x0 - left + 0.5 - factor / 2], [0, 1, start - top + 0.5 - factor / 2]]) / factor
             flags = {"flags": cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}
             paint, found = (cv2.warpAffine(x, place, inside.shape[::-1], **flags) for x in (erased, strokes))
-            alpha = cv2.min(cv2.extractChannel(paint, 3), inside) / np.float32(255)
+            alpha = np.minimum(paint[..., 3], inside) / np.float32(255)
             result[band] = cv2.blendLinear(cv2.cvtColor(paint, cv2.COLOR_RGBA2RGB), result[band], alpha, 1 - alpha)
-            all_strokes[band] |= cv2.compare(found, 127, cv2.CMP_GT) & inside
+            all_strokes[band] |= inside * (found > 127)
     return result, all_strokes

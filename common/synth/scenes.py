@@ -85,7 +85,7 @@ def _plate(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
 def _mark(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
     """Mark `box` as a user or a detector would: tightly, loosely, in part, or with a brush."""
     kind = rng.random()
-    margins = rng.uniform(0.02, 0.22, 4) if kind < 0.65 else rng.uniform(0.1, 0.6, 4)
+    margins = rng.uniform(0.0, 0.22, 4) if kind < 0.65 else rng.uniform(0.1, 0.6, 4)
     x0, y0, x1, y1 = (box + height * margins * [-1, -1, 1, 1]).astype(int).tolist()
     if rng.random() < 0.12:
         x0, x1 = (x0, (x0 + x1) // 2) if rng.random() < 0.5 else ((x0 + x1) // 2, x1)
@@ -184,7 +184,7 @@ def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float
             surface = _surface(rng, assets, size)
             image, clean = text.over(image, surface, plate), text.over(clean, surface, plate)
         if rng.random() < 0.96:  # else a region that holds no text
-            image = text.paint_text(rng, image, ink, height, effects=0.42)
+            image = text.paint_text(rng, image, ink, height, effects=0.55)
         if cv2.countNonZero(marked) and rng.random() < 0.08:  # an upright box around tilted text
             cv2.rectangle(marked, cv2.boundingRect(marked), 255, -1)
         region[marked > 127] = 255

@@ -114,23 +114,23 @@ def paint_text(rng: Rng, canvas: np.ndarray, coverage: np.ndarray, height: float
     if effect < 0.5:  # an outline; the letters inside it may have any colour, or none
         width = max(1, round(height * log_uniform(rng, 0.02, 0.16 if canvas.ndim == 3 else 0.07)))
         body = cv2.dilate(coverage, disc(width))
-    if 0.4 < effect < 0.8:  # a drop shadow, or the side of raised letters
+    if 0.35 < effect < 0.85:  # a drop shadow, or the side of raised letters
         dx, dy = rng.normal(0, 0.05 * height, 2).clip(-0.1 * height, 0.1 * height)
         shadow = shift(body, dx, dy)
-        if rng.random() < 0.5:
+        if rng.random() < 0.6:
             shadow = cv2.GaussianBlur(shadow, (0, 0), height * rng.uniform(0.01, 0.08))
         else:
             shadow = np.maximum(shadow, shift(body, dx / 2, dy / 2))
         tone = behind * rng.uniform(0, 0.5) if rng.random() < 0.6 else colour(rng, len(ink))
         ink = ink if np.abs(ink - tone).mean() > 45 else contrasting(rng, (behind + tone) / 2, 70)
-        canvas = over(canvas, flat(shape, tone), shadow, rng.uniform(0.4, 1))
-    elif 0.8 <= effect < 1:  # a glow
+        canvas = over(canvas, flat(shape, tone), shadow, rng.uniform(0.3, 1))
+    elif 0.85 <= effect < 1:  # a glow
         glow = cv2.GaussianBlur(cv2.dilate(body, disc(1)), (0, 0), height * rng.uniform(0.04, 0.15))
         tone = ink if rng.random() < 0.5 else contrasting(rng, ink, 60)
         canvas = over(canvas, flat(shape, tone), glow, rng.uniform(0.4, 0.9))
     if effect < 0.5:
-        if effect < 0.08:
-            return over(canvas, flat(shape, ink), cv2.subtract(body, coverage))
+        if effect < 0.1:
+            return over(canvas, flat(shape, ink), cv2.subtract(body, coverage), rng.uniform(0.5, 1))
         canvas = over(canvas, flat(shape, ink), body)
         ink = contrasting(rng, ink, 70)
     fill = gradient(rng, shape, ink, 22) if rng.random() < 0.25 else flat(shape, ink)
