@@ -13,7 +13,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageOps, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from common.errors import InputError
 from common.files import replacing
@@ -27,6 +27,14 @@ FORMATS = {
     **{".png": "PNG", ".webp": "WEBP", ".bmp": "BMP", ".gif": "GIF", ".avif": "AVIF"},
 }
 SUFFIXES = frozenset(FORMATS)
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "JPEG": {"quality": 95, "subsampling": 0},
+    "PNG": {"compress_level": 3},
+    "TIFF": {"compression": "tiff_adobe_deflate"},
+    "WEBP": {"lossless": True, "method": 1, "quality": 25},
+    "AVIF": {"quality": 90},
+    "HEIF": {"quality": 70},
+}
 _SIXTEEN_BITS = ("I;16", "I;16L", "I;16B", "I;16N")
 _BAND = 512  # rows copied out of Pillow at a time; copying all at once takes twice the picture again
 
@@ -105,6 +113,12 @@ def _to_array(image: Image.Image, mode: str) -> np.ndarray:
 def _encoding(image: Image.Image) -> dict[str, dict[str, Any]]:
     if isinstance(image, JpegImagePlugin.JpegImageFile) and image.mode != "CMYK":
         return {"JPEG": {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}}
+    if image.format == "PNG":  # these two chunks say what its colours mean, where it has no profile
+        chunks = PngImagePlugin.PngInfo()
+        for name, key in ((b"gAMA", "gamma"), (b"cHRM", "chromaticity")):
+            if key in image.info:
+                chunks.add(name, np.round(np.multiply(image.info[key], 1e5)).astype(">u4").tobytes())
+        return {"PNG": {"pnginfo": chunks, **_DEFAULTS["PNG"]}}
     return {}
 
 
@@ -217,16 +231,9 @@ def _encodable(page: Page, path: Path, kind: str) -> tuple[Image.Image, dict[str
     image = Image.fromarray(pixels > 127 if bilevel else pixels)
     if page.profile and page.profile[16:20] == b"GRAY" and image.mode == "RGBA":
         image = image.convert("LA")
-    defaults: dict[str, dict[str, Any]] = {
-        "JPEG": {"quality": 95, "subsampling": 0},
-        "PNG": {"compress_level": 3},
-        "TIFF": {"compression": "group4" if bilevel else "tiff_adobe_deflate"},
-        "WEBP": {"lossless": True, "method": 1, "quality": 25},
-        "AVIF": {"quality": 90},
-        "HEIF": {"quality": 70},
-    }
     facts = {key: value for key, value in (("icc_profile", page.profile), ("dpi", page.dpi)) if value}
-    return image, facts | page.encoding.get(kind, defaults.get(kind, {}))
+    fax = {"compression": "group4"} if bilevel and kind == "TIFF" else {}
+    return image, facts | page.encoding.get(kind, _DEFAULTS.get(kind, {})) | fax
 
 
 def jpeg(pixels: np.ndarray) -> bytes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from common.training.config import Schedule
 
 MARGIN = 0.08  # of a later pass's view, on each side of the page as the pass before saw it
+PATCH = 64
 PRINT_AREA = 800 * 1050  # pixels of a page when its print is looked at, to find which way is up
 
 

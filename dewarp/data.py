@@ -13,11 +13,10 @@ from common.synth import bending, camera, desk, pages
 from common.synth.assets import Assets, Rng, log_uniform, pick
 from common.training.feed import Batch, share_of, shuffled
 from dewarp import extract
-from dewarp.config import MARGIN, NetworkConfig
+from dewarp.config import MARGIN, PATCH, NetworkConfig
 from dewarp.datasets import Example
 
 LINES = 12  # of a page, for the curvature loss
-PATCH = 64
 _UNIT = warp.identity(bending.NODES, bending.NODES, (1, 1))
 
 
@@ -40,7 +39,9 @@ def _flat(assets: Assets, source: int | Path, config: NetworkConfig) -> _Flat:
     lines = page.lines / np.array(page.image.shape[1::-1], np.float32)
     level = page.lines[page.lines[:, 1, 0] > page.lines[:, 0, 0] + 20]
     grey = cv2.cvtColor(page.image, cv2.COLOR_RGB2GRAY)
-    spots = [a + (b - a) * rng.random() for a, b in rng.choice(level, 12)] if len(level) else [np.zeros(2)]
+    spots = [a + (b - a) * rng.random() for a, b in rng.choice(level, 20)] if len(level) else []
+    # Off the midline, or the line's place in the patch would give the answer away; and one from anywhere.
+    spots = [*(spot + rng.uniform(-24, 24, 2) for spot in spots), rng.random(2) * grey.shape[::-1]]
     patches = np.stack([cv2.getRectSubPix(grey, (PATCH * 3 // 2,) * 2, spot.tolist()) for spot in spots])
     foreground = images.shrink(page.foreground, config.nodes)
     if config.nodes < config.size:  # strokes are finer than such a mask: mark where they are dense
@@ -94,6 +95,7 @@ def _patch(rng: Rng, page: _Flat) -> tuple[np.ndarray, int]:
     view = cv2.getRotationMatrix2D((PATCH * 0.75,) * 2, 90 * turns + rng.normal(0, 3), log_uniform(rng, 0.72, 1.3))
     patch = cv2.warpAffine(source, view - [[0, 0, PATCH / 4]] * 2, (PATCH, PATCH), borderMode=cv2.BORDER_REPLICATE)
     patch = cv2.GaussianBlur(patch, (0, 0), rng.uniform(0.3, 1.0))
+    patch = camera.relight(patch, camera.light(rng, patch.shape)) if rng.random() < 0.3 else patch
     patch = cv2.convertScaleAbs(patch, alpha=log_uniform(rng, 0.2, 0.85), beta=rng.uniform(0, 40))
     return camera.add(patch, camera.noise(rng, patch.shape, rng.uniform(0, 3))), turns
 
@@ -149,7 +151,7 @@ class Photos:
         nodes = cv2.resize(dense, (config.nodes, config.nodes))
         marks = cv2.merge([page.foreground, np.full_like(page.foreground, 255)])
         points, valid = _points(rng, (page.lines - low) / (high - low), config.size)
-        patches, turns = zip(*(_patch(rng, page) for _ in range(2)), strict=True)
+        patches, turns = zip(*(_patch(rng, page) for _ in range(6)), strict=True)
         return {
             "image": image,
             "again": np.array(guess is not None, np.float32),
@@ -167,8 +169,12 @@ class Photos:
         return {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
 
     def augment(self, batch: Batch, rng: Rng) -> Batch:
-        """Mirror the photos and their labels, left to right and top to bottom."""
-        batch = dict(batch)
+        """Mirror the photos and their labels, left to right and top to bottom, and turn the patches."""
+        turns = int(rng.integers(4))
+        batch = batch | {
+            "patches": np.rot90(batch["patches"], turns, (2, 3)).copy(),
+            "turns": (batch["turns"] + turns) % 4,
+        }
         for axis in np.flatnonzero(rng.random(2) < (0.5, 0.4)).tolist():  # 0 is x
             for name in ("image", "mask", "map"):
                 batch[name] = np.stack([cv2.flip(array, 1 - axis) for array in batch[name]])

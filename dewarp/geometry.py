@@ -4,9 +4,10 @@ from keras import ops
 
 from common import warp
 from common.layers import Tensor, argmax, f32
-from dewarp.config import MARGIN
+from dewarp.config import MARGIN, PATCH
 
 _SPARE = 0.025  # of the page, added to a side that print reaches
+_UPRIGHT_LEAD = 6.0  # in log odds
 _FOCAL = 1.1  # times the photo's longer side: a phone's main camera, a little cropped
 
 
@@ -61,15 +62,22 @@ def page_size(grid: Tensor, size: Tensor) -> Tensor:
     return ops.clip(ops.stack([width, height]) * scale, 2, 2 * ops.max(size))
 
 
-def print_contrast(page: Tensor) -> Tensor:
-    """Each 16 px cell's departure from its mean, at one contrast whatever the light; plain paper stays near 0."""
-    cells = ops.space_to_depth(f32(page), 16)
-    cells = cells - ops.mean(cells, -1, keepdims=True)
-    return ops.depth_to_space(cells * ops.rsqrt(ops.mean(cells * cells, -1, keepdims=True) + 25), 16)
+def printed_patches(page: Tensor) -> Tensor:
+    """The sixth of a page's patches that are most like print: detail both ways, unlike a rule or a shadow.
+
+    Each comes twice, the second time turned over, which cancels any leaning that the network has.
+    """
+    patches = ops.reshape(ops.space_to_depth(f32(page), PATCH), (-1, PATCH, PATCH))
+    down, across = patches[:, 2:, ::3] - patches[:, :-2, ::3], patches[:, ::3, 2:] - patches[:, ::3, :-2]
+    twists = down[:, :, 1:] - down[:, :, :-1], across[:, 1:] - across[:, :-1]
+    detail = ops.minimum(*(ops.mean(ops.abs(twist), (1, 2)) for twist in twists)) / (ops.mean(patches, (1, 2)) + 40)
+    chosen = ops.take(patches, ops.top_k(detail, (ops.shape(patches)[0] + 5) // 6)[1], 0)[..., None]
+    return ops.concatenate([chosen, chosen[:, ::-1, ::-1]])
 
 
 def turns(votes: Tensor) -> Tensor:
-    """The quarter turns that the page's print votes for. It takes a clear lead to turn a page."""
-    margins = ops.sum(ops.clip(votes - ops.mean(votes, -1, keepdims=True), -10, 10), (1, 2))
-    doubt = 0.1 * ops.max(margins, -1, keepdims=True) + 50
-    return argmax(margins + doubt * ops.convert_to_tensor([1.0, 0, 0, 0]))
+    """The quarter turns that the patches vote for. Most photos are upright, so it takes a clear lead to turn one."""
+    straight, turned = ops.unstack(ops.reshape(votes, (2, -1, 4)))
+    votes = (straight + ops.concatenate([turned[:, 2:], turned[:, :2]], -1)) / 2
+    evidence = ops.sum(ops.log(ops.softmax(votes) + 0.02), 0, keepdims=True)
+    return argmax(evidence + ops.convert_to_tensor([_UPRIGHT_LEAD, 0, 0, 0]))

@@ -63,7 +63,7 @@ class DewarpObjective(Objective):
                 "mask": ops.mean(ops.abs(output["mask"] - mask[..., :1])),
             }
         if self.recipe.network.checks:
-            votes, turns = ops.mean(output["votes"], (1, 2)), ops.reshape(batch["turns"], (-1,))
+            votes, turns = output["votes"], ops.reshape(batch["turns"], (-1,))
             terms["flat"] = cross_entropy(output["flat"], batch["flat"])
             terms["turns"] = ops.mean(ops.sparse_categorical_crossentropy(turns, votes, from_logits=True))
         return terms

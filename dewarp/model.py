@@ -9,7 +9,7 @@ from keras import layers, ops
 from common import warp
 from common.layers import ConfiguredModel, Tensor, attend, conv, f32, gelu, standardized, tokens, upsample
 from dewarp import geometry
-from dewarp.config import MARGIN, NetworkConfig
+from dewarp.config import MARGIN, PATCH, NetworkConfig
 
 
 def feature_extractor(config: NetworkConfig) -> keras.Model:
@@ -78,11 +78,11 @@ def _bilinear_logits(factor: int) -> np.ndarray:
 
 
 def print_reader() -> keras.Model:
-    """Votes, from each place on a grey page, on how many quarter turns its print lies anticlockwise."""
-    x = inputs = keras.Input((None, None, 1))
-    for width, kernel, stride in ((16, 7, 4), (32, 3, 2), (32, 3, 2)):
-        x = conv(width, kernel, stride, activation="relu", use_bias=False)(x)  # no bias: blank paper has no vote
-    return keras.Model(inputs, conv(4, 1, use_bias=False, kernel_initializer="glorot_uniform")(x))
+    """Logits, for a grey patch of print, of how many quarter turns it lies anticlockwise."""
+    x = inputs = keras.Input((PATCH, PATCH, 1))
+    for width, kernel in ((16, 5), (32, 3), (48, 3), (48, 3)):
+        x = conv(width, kernel, 2, activation="relu")(x)
+    return keras.Model(inputs, layers.Dense(4)(layers.GlobalAveragePooling2D()(x)))
 
 
 class Network(ConfiguredModel):
@@ -118,15 +118,15 @@ class Network(ConfiguredModel):
         self.to_weights = conv(9 * cell, 1, kernel_initializer="zeros")
         if config.checks:
             self.to_flat, self.print_reader = layers.Dense(1), print_reader()
-        self(ops.zeros((1, config.size, config.size, 3)), ops.zeros((1,)), ops.zeros((1, 32, 32, 1)))
+        self(ops.zeros((1, config.size, config.size, 3)), ops.zeros((1,)), ops.zeros((1, PATCH, PATCH, 1)))
 
     def _places(self, side: int) -> Tensor:
         xy = warp.identity(side, side, (2, 2)) - 1
         waves = [wave(xy * np.pi * octave / 2) for octave in (1, 2, 4) for wave in (np.sin, np.cos)]
         return self.place(ops.convert_to_tensor(np.concatenate([2 * xy, *waves], -1, dtype=np.float32)[None]))
 
-    def call(self, view: Tensor, again: Tensor, page: Tensor, training: bool = False) -> dict[str, Tensor]:
-        """`again` is 1 for a view that an earlier pass has cut. `page` is grey print, for the `turns` output."""
+    def call(self, view: Tensor, again: Tensor, patches: Tensor, training: bool = False) -> dict[str, Tensor]:
+        """`again` is 1 for a view that an earlier pass has cut. `patches` of print vote on which way is up."""
         config, again = self.config, again[:, None, None, None]
         x, encoded = self.features(standardized(view), training=training), []
         places = [self._places(side) + self.mode(again) for side in self.sides]
@@ -164,12 +164,12 @@ class Network(ConfiguredModel):
         }
         if config.checks:
             outputs["flat"] = f32(self.to_flat(ops.mean(encoded[2], (1, 2))))[:, 0]
-            outputs["votes"] = f32(self.print_reader(geometry.print_contrast(page)))
+            outputs["votes"] = f32(self.print_reader(standardized(patches)))
         return outputs
 
     def infer(self, view: Tensor, page: Tensor, previous: Tensor, again: Tensor, size: Tensor) -> dict[str, Tensor]:
         """One pass. `previous` is the map along which the view was cut, and `size` the photo's width and height."""
-        output = self(view, again, page)
+        output = self(view, again, geometry.printed_patches(page))
         found = geometry.composed(previous, output["map"], again)
         checks = self.config.checks
         return {

@@ -7,9 +7,9 @@ import numpy as np
 
 from common import images, warp
 from common.runtime import Infer
-from dewarp.config import PRINT_AREA, NetworkConfig
+from dewarp.config import PATCH, PRINT_AREA, NetworkConfig
 
-_BLANK = np.zeros((1, 16, 16, 1), np.uint8)
+_BLANK = np.zeros((1, PATCH, PATCH, 1), np.uint8)
 
 
 class Found(NamedTuple):
@@ -41,9 +41,9 @@ def find_map(infer: Infer, config: NetworkConfig, rgb: np.ndarray) -> Found | No
         grid, page = _in_pixels(output["next_view"], small), _BLANK
         view = images.resized(warp.remap(small, grid, (2 * side, 2 * side), cv2.BORDER_CONSTANT), (side, side))
         if config.checks and number == config.passes:
-            cells = np.ceil(output["page_size"] * np.sqrt(PRINT_AREA / output["page_size"].prod()) / 16).astype(int)
+            cells = np.ceil(output["page_size"] * np.sqrt(PRINT_AREA / output["page_size"].prod()) / PATCH).astype(int)
             grey = cv2.cvtColor(detailed, cv2.COLOR_RGB2GRAY)
-            page = warp.remap(grey, _in_pixels(output["map"], grey), tuple(16 * cells[::-1]))[None, ..., None]
+            page = warp.remap(grey, _in_pixels(output["map"], grey), tuple(PATCH * cells[::-1]))[None, ..., None]
         output = infer(view=view[None], page=page, previous=output["map"], again=np.ones(1, np.float32), size=size)
     turns, (width, height) = int(output["turns"][0]), np.round(output["page_size"]).astype(int).tolist()
     grid = np.ascontiguousarray(np.rot90(_in_pixels(output["spared"], rgb), -turns))

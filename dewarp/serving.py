@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from common import serving, warp
 from common.layers import Tensor
-from dewarp.config import PRINT_AREA
+from dewarp.config import PATCH, PRINT_AREA
 
 
 def _cut(pixels: Tensor, grid: Tensor, shape: Tensor, black_beyond: bool = False) -> Tensor:
@@ -31,7 +31,7 @@ def _halved(pixels: Tensor, least: int) -> Tensor:
 
 
 def endpoint(network: Any) -> serving.Endpoint:
-    config, blank = network.config, tf.zeros((1, 16, 16, 1), tf.uint8)
+    config, blank = network.config, tf.zeros((1, PATCH, PATCH, 1), tf.uint8)
     side, unit = config.size, tf.constant(warp.identity(config.nodes, config.nodes, (1, 1))[None])
 
     def flatten(image_bytes: Tensor) -> dict[str, Tensor]:
@@ -50,9 +50,9 @@ def endpoint(network: Any) -> serving.Endpoint:
                 page = blank
                 if config.checks and number == config.passes:
                     cells = tf.math.ceil(
-                        output["page_size"] * tf.sqrt(PRINT_AREA / tf.reduce_prod(output["page_size"])) / 16
+                        output["page_size"] * tf.sqrt(PRINT_AREA / tf.reduce_prod(output["page_size"])) / PATCH
                     )
-                    page = _cut(serving.grey(detailed), output["map"], 16 * tf.cast(cells, tf.int32)[::-1])[None]
+                    page = _cut(serving.grey(detailed), output["map"], PATCH * tf.cast(cells, tf.int32)[::-1])[None]
                 view = _cut(small, output["next_view"], tf.constant([2 * side] * 2), black_beyond=True)
                 output = look(view, page, output["map"], 1.0)
             shape, turns = tf.cast(tf.round(output["page_size"]), tf.int32), output["turns"][0]

@@ -45,7 +45,9 @@ class Privacy:
     def redactor(self) -> Redactor:
         if self.report and self.report.suffix.lower() not in (".jsonl", ".json"):
             raise UsageError(f"{self.report}: --report takes a name that ends in .jsonl")
-        words = [word for line in read_lines(self.words) for word in re.split("[\t,;，；、]", line)] if self.words else []
+        words = (
+            [word for line in read_lines(self.words) for word in re.split("[\t,;，；、]", line)] if self.words else []
+        )
         if self.words and not any(map(str.strip, words)):
             raise InputError(f"{self.words}: holds no words")
         return Redactor(self.pattern, words, self.all, self.style, self.reader)

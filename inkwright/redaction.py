@@ -115,7 +115,10 @@ class Redactor:
 
     def redact(self, image: images.Source) -> Redaction:
         """Read, erase, and read again until nothing matches."""
-        result = pixels = images.load(image)
+        pixels = images.load(image)
+        if pixels.shape[2:] == (4,):  # what is wholly transparent is not read, but could be made visible again
+            pixels = pixels * (pixels[..., 3:] > 0)
+        result = pixels
         findings: list[Finding] = []
         known: dict[bytes, ocr.Spelling] = {}
         for _ in range(_ROUNDS):

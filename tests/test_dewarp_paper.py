@@ -68,7 +68,7 @@ def test_convex_upsampling(rng):
 def test_the_papers_network_starts_from_the_identity(rng):
     network = model.Network(RECIPES["paper"].network)
     output = network(
-        rng.random((1, 288, 288, 3), np.float32), np.zeros(1, np.float32), np.zeros((1, 16, 16, 1), np.float32)
+        rng.random((1, 288, 288, 3), np.float32), np.zeros(1, np.float32), np.zeros((1, 64, 64, 1), np.float32)
     )
     assert (network.features.output_shape, network.sides) == ((None, 36, 36, 256), [36, 18, 9])
     assert output["mask"].shape == (1, 288, 288, 1)

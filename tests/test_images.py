@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 from helpers import encoded, oriented, printed
-from PIL import Image, ImageCms, ImageSequence
+from PIL import Image, ImageCms, ImageSequence, PngImagePlugin
 
 from common import images
 from common.errors import InputError
@@ -52,6 +52,12 @@ def test_the_profile_is_written_and_no_other_metadata(tmp_path, suffix):
     assert b"SECRET" not in path.read_bytes()
     [page] = images.pages(path)
     assert (page.profile, page.pixels.shape) == (PROFILE, printed("abc").shape)
+
+
+def test_a_png_keeps_its_gamma(tmp_path):
+    (chunks := PngImagePlugin.PngInfo()).add(b"gAMA", struct.pack(">I", 250_000))
+    images.save(tmp_path / "a.png", images.pages(encoded(printed("a"), pnginfo=chunks)))
+    assert Image.open(tmp_path / "a.png").info["gamma"] == 2.5
 
 
 def test_a_jpeg_keeps_its_quality(tmp_path, sign):

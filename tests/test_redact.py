@@ -65,6 +65,11 @@ def test_two_notes_with_different_numbers_come_out_identical(redactor):
     assert (redactor.redact(first).image == redactor.redact(second).image).mean() > 0.9995
 
 
+def test_text_under_full_transparency_does_not_survive(redactor):
+    note = printed(NOTE)
+    assert not redactor.redact(np.dstack([note, np.zeros_like(note[..., 0])])).image.any()
+
+
 def test_a_poor_page_is_named_and_written_only_on_request(tmp_path, command):
     images.save(tmp_path / "in/poor.png", cv2.GaussianBlur(printed(NOTE, margin=60), (0, 0), 7))
     images.save(tmp_path / "in/sharp.png", printed(NOTE, margin=60))
