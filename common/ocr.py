@@ -77,10 +77,11 @@ def detect(rgb: np.ndarray) -> list[np.ndarray]:
     found.sort(key=lambda line: line[0] if thickness(line[1]) * line[0] >= _CLEAR else 10 - line[0])
     taken, lines = np.zeros((rgb.shape[0] // 4 + 1, rgb.shape[1] // 4 + 1), np.uint8), []
     for _, quad in found:
-        x, y, width, height = cv2.boundingRect(corners := (quad // 4).astype(np.int32))
-        inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [corners - (x, y)], 1) > 0
-        if taken[y : y + height, x : x + width][inside].mean() < 0.7:
-            taken[y : y + height, x : x + width][inside] = 1
+        # Boxes from a reduction are looser, so a line is judged by how much of its middle is taken already.
+        ends = np.roll(quad, int(np.linalg.norm(quad[0] - quad[3]) > np.linalg.norm(quad[0] - quad[1])), 0)
+        x, y = (np.linspace(ends[0] + ends[3], ends[1] + ends[2], 50)[3:-3] // 8).astype(int).T
+        if taken[y, x].mean() < 0.7:
+            cv2.fillPoly(taken, [(quad // 4).astype(np.int32)], 1)
             lines.append(quad)
     return reading_order(lines)
 

@@ -15,6 +15,7 @@ from quality import Assessment, QualityScorer
 
 Style = Literal["fill", "box"]
 _ROUNDS = 4
+_RIM = 3  # px around a box that its fill is taken from
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,10 @@ def cover(pixels: np.ndarray, boxes: Iterable[np.ndarray], style: Style = "fill"
     result[mask > 0] = (0, 0, 0, 255)[: result.shape[2]]
     for box in boxes if style == "fill" else ():
         cell = max(4, round(ocr.thickness(box)))
-        x0, y0, x1, y1 = np.maximum(regions.bounds(box) + np.array([-1, -1, 1, 1]) * (cell // 3 + 2), 0).astype(int)
-        window, outside = result[y0:y1, x0:x1], mask[y0:y1, x0:x1] == 0
+        x0, y0, x1, y1 = np.maximum(regions.bounds(box) + np.array([-1, -1, 1, 1]) * _RIM, 0).astype(int)
+        window, inside = result[y0:y1, x0:x1], mask[y0:y1, x0:x1] > 0
+        own = regions.draw([box - (x0, y0)], window.shape)
+        outside = (cv2.dilate(own, np.ones((2 * _RIM + 1,) * 2, np.uint8)) > 0) & ~inside
         if not outside.any():
             continue
         # Medians follow the paper's shading, and ignore the lines above and below.
@@ -58,8 +61,8 @@ def cover(pixels: np.ndarray, boxes: Iterable[np.ndarray], style: Style = "fill"
             ]
             if outside[near].any():
                 knots[i, j] = np.median(window[near][outside[near]], 0)
-        own = regions.draw([box - (x0, y0)], window.shape) > 0
-        window[own & ~outside] = np.atleast_3d(cv2.resize(knots, outside.shape[::-1]))[own & ~outside]
+        inside &= own > 0
+        window[inside] = np.atleast_3d(cv2.resize(knots, outside.shape[::-1]))[inside]
     return result.reshape(pixels.shape)
 
 

@@ -44,7 +44,7 @@ RECIPES = {
     "compact": Recipe(
         NetworkConfig(
             crop=128,
-            stem_widths=(24, 48),
+            stem_widths=(24, 48, 48),
             patch=2,
             width=64,
             heads=2,

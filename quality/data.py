@@ -59,10 +59,8 @@ class Crops:
         return {"crops": np.stack([self._cut(rng, example) for example in chosen]), "reasons": reasons, **labels}
 
     def augment(self, batch: Batch, rng: Rng) -> Batch:
-        """Mirror or turn the crops: a page is as sharp whichever way it lies."""
-        crops = batch["crops"].reshape(-1, self.side, self.side, 3)
-        flip, turn = int(rng.integers(-1, 3)), rng.random() < 0.15
-        moved = [crop if flip == 2 else cv2.flip(crop, flip) for crop in crops]
-        return batch | {
-            "crops": np.stack([cv2.transpose(x) if turn else x for x in moved]).reshape(batch["crops"].shape)
-        }
+        """Turn some crops: a page is as sharp whichever way it lies."""
+        crops = batch["crops"].copy()
+        for i in np.flatnonzero(rng.random(len(crops)) < 0.2):
+            crops[i] = np.rot90(crops[i], rng.integers(1, 4), (1, 2))
+        return batch | {"crops": crops}

@@ -9,6 +9,7 @@ from common.layers import ConfiguredModel, Tensor, attend, conv, f32, gelu, stan
 from common.synth.damage import REASONS
 from quality.config import DOCUMENT_SHARE, NetworkConfig
 
+_STEM = (6, 4), (3, 2), (3, 1)  # kernel and stride of the first, the second and any further convolution
 NO_TEXT = 0.04  # a crop of no more weight than this is paper, desk or picture
 
 
@@ -33,9 +34,9 @@ class Vit(layers.Layer):
         super().__init__(autocast=False, **kwargs)
         self.config, side = (
             config,
-            config.crop // config.patch // (2 << len(config.stem_widths) if config.stem_widths else 1),
+            config.crop // config.patch // (8 if config.stem_widths else 1),
         )
-        self.stem = [conv(w, *((3, 2) if i else (6, 4)), activation="relu") for i, w in enumerate(config.stem_widths)]
+        self.stem = [conv(w, *_STEM[min(i, 2)], activation="relu") for i, w in enumerate(config.stem_widths)]
         if config.stem_widths:
             self.exposure = layers.Dense(config.width)
         self.patches = layers.Conv2D(config.width, config.patch, config.patch)

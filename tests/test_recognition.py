@@ -11,6 +11,8 @@ from helpers import printed
 from common import images
 from common.errors import InputError
 from common.metrics.text import character_accuracy
+from common.synth.assets import Assets
+from common.synth.words import word
 from recognition import Recognizer
 
 
@@ -45,18 +47,20 @@ def test_a_blank_crop_is_empty(reader, rng, shape):
     assert reader.read(rng.normal(200, 2, shape).astype(np.uint8)).text == ""
 
 
-def test_confidence_falls_on_the_damaged_character(reader):
-    crop = printed("48213", face="DejaVuSansMono")
-    clean = reader.read(crop)
-    assert reader.read(cv2.GaussianBlur(crop, (0, 0), 6)).confidence < 0.5 < clean.confidence
-    crop[:, 45:66] = cv2.GaussianBlur(crop, (0, 0), 7)[:, 45:66]
-    assert reader.read(crop).confidence < clean.confidence - 0.1
+def test_confidence_is_low_when_the_reading_is_wrong(reader, rng):
+    crops, labels = zip(*(word(rng, Assets(), (32, 80), 6) for _ in range(300)), strict=True)
+    results = list(reader.read_many(crops))
+    right = np.array([result.text == label for result, label in zip(results, labels, strict=True)])
+    whole = np.array([result.confidence for result in results])
+    weakest = np.array([min((one.confidence for one in result.characters), default=0) for result in results])
+    assert whole[~right].mean() < 0.5 < 0.8 < whole[right].mean()
+    assert weakest[~right].mean() < weakest[right].mean() - 0.2
 
 
 def test_allow_acts_inside_decoding(reader):
-    crop = printed("SOLO")
-    assert reader.read(crop).text == "SOLO"
-    assert reader.read(crop, allow="solo").text == "solo"
+    crop = printed("SOS")
+    assert reader.read(crop).text == "SOS"
+    assert reader.read(crop, allow="0123456789").text == "505"
     with pytest.raises(InputError, match="é"):
         reader.read(crop, allow="é")
 

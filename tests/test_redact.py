@@ -139,6 +139,7 @@ def test_scan_joins_photos_in_natural_order_and_says_what_to_retake(tmp_path, co
     assert "p3.jpg" in done.stderr
     first, second = (page.get_textpage().get_text_bounded() for page in pdfium.PdfDocument(tmp_path / "all.pdf"))
     assert "oak bookcases" in first
+    assert first.count("Okafor") == 1
     assert "bookcases" not in second
 
 

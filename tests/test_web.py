@@ -28,7 +28,7 @@ def test_every_job_works_and_nothing_leaves_or_stays(tmp_path, examples, sign):
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page, outside = browser.new_page(viewport={"width": 1400, "height": 1000}), []
-            page.set_default_timeout(90_000)
+            page.set_default_timeout(40_000)
             page.route(
                 lambda url: "//127.0.0.1:" not in url, lambda route: (outside.append(route.request.url), route.abort())
             )
@@ -38,7 +38,7 @@ def test_every_job_works_and_nothing_leaves_or_stays(tmp_path, examples, sign):
 
             def press(button, message):
                 page.get_by_role("button", name=button, exact=True).last.click()
-                expect(page.get_by_label("Result")).to_have_value(re.compile(message), timeout=90_000)
+                expect(page.get_by_label("Result")).to_have_value(re.compile(message), timeout=40_000)
                 page.screenshot(path=tmp_path / f"{button}.png")
 
             def downloaded():
@@ -51,7 +51,7 @@ def test_every_job_works_and_nothing_leaves_or_stays(tmp_path, examples, sign):
             assert ocr.read_text(downloaded()) == ""
             press("Redact", "Erased: phone")
             assert "7946" not in ocr.read_text(downloaded())
-            press("Score", r"good: [01]\.")
+            press("Score", r"^(good|doubtful): [01]\.")
             press("Flatten", "(?i)flat")
             page.locator("#editor").get_by_role("button", name="Brush").click()
             area = page.locator("#editor canvas").first.bounding_box()

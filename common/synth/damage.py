@@ -116,6 +116,16 @@ def _binarised(rng: Rng, image: np.ndarray, em: float, strength: float) -> np.nd
     return images.to_rgb(np.where(grey > low + (high - low) * level, 255, 0).astype(np.uint8))
 
 
+def _blotted(rng: Rng, image: np.ndarray, em: float, strength: float) -> np.ndarray:
+    """A threshold too high for dark paper: letters stay sharp, but blots grow along the lines and then join."""
+    grey = cv2.normalize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None, 0, 1, cv2.NORM_MINMAX, cv2.CV_32F)
+    inkiness = cv2.GaussianBlur(1 - grey, (0, 0), em * rng.uniform(0.3, 0.8), sigmaY=em * rng.uniform(0.15, 0.3))
+    spots = _field(rng, grey.shape, max(3, int(max(grey.shape) / em)))
+    darkness = inkiness / (inkiness.std() + 1e-3) + rng.uniform(0.2, 0.9) * spots + rng.uniform(0, 3) * _field(rng, grey.shape)
+    clear = (grey > 0.55) & (darkness < np.quantile(darkness[::4, ::4], 1 - min(0.97, strength**1.3)))
+    return images.to_rgb(clear * np.uint8(255))
+
+
 # In the order in which they happen: the harm, how often it is drawn, and its reason once it is this strong.
 HARMS: dict[str, tuple[Harm, int, str, float]] = {
     "aged": (_aged, 2, "", 1),
@@ -131,6 +141,7 @@ HARMS: dict[str, tuple[Harm, int, str, float]] = {
     "noise": (_noisy, 3, "noisy", 0.25),
     "jpeg": (_compressed, 2, "noisy", 0.7),
     "binarisation": (_binarised, 4, "broken", 0.45),
+    "blots": (_blotted, 7, "broken", 0.1),
 }
 REASONS = ("blurry", "dark", "glare", "faint", "noisy", "small", "broken")
 SMALL = 9  # px to the em
