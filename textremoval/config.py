@@ -61,7 +61,7 @@ COMPACT = Recipe(
         erase_blocks=(1, 1),
         up_kernel=2,
         fill=True,
-        region_height=32,
+        region_height=40,
     ),
     Schedule(
         60_000, 24, "muon", 1.2e-3, (0.9, 0.99), weight_decay=0.15, clip=1.0, shape="trapezoid", mixed=True, echo=3

@@ -1,4 +1,4 @@
-"""Two checks on an erased window. They are part of the graph, so the predictor and the SavedModel share them."""
+"""Three checks on an erased window. They are part of the graph, so the predictor and the SavedModel share them."""
 
 from keras import ops
 
@@ -27,6 +27,13 @@ def missed(image: Tensor, erased: Tensor, own: Tensor, outside: Tensor) -> Tenso
     own, outside, before = own[:, 1:, 1:], outside[:, 1:, 1:], _edges(image)
     left = _mean(_edges(erased), own)
     return f32((left > SURVIVING * _mean(before, own)) & (left > 2 * _mean(before, outside) + 0.25 / 255))
+
+
+def calm(image: Tensor, erased: Tensor, plain: Tensor, own: Tensor, rim: Tensor) -> Tensor:
+    """1 for a line on a smooth ground, where the plain fill nearly agrees: what differs is a shadow's ghost."""
+    rim, rows, columns = rim[:, 1:, 1:], ops.shape(image)[1], ops.shape(image)[2]
+    smooth = (_mean(ops.square(_edges(image)), rim) < (1.5 / 255) ** 2) & (ops.mean(rim) > 0.01)
+    return f32(smooth & (_mean(_largest(erased - plain), own) < 15 / 255) & (ops.minimum(rows, columns) <= 64))
 
 
 def levelled(image: Tensor, erased: Tensor, own: Tensor) -> Tensor:

@@ -132,11 +132,13 @@ class Network(ConfiguredModel):
         image, region, own = f32(image) / 255, f32(region) / 255, f32(own) / 255
         output, reach = self(image, region), grow(region)
         strokes = output["masks"][-1] if output["masks"] else region
-        whole = guards.missed(image, output["image"], own, 1 - reach) * reach
-        erased = output["image"] + whole * (push_pull(image, 1 - reach) - output["image"])
+        plain, rim = push_pull(image, 1 - reach), grow(own, REACH + 2) * (1 - grow(reach, 1))
+        missed = guards.missed(image, output["image"], own, 1 - reach)
+        whole = ops.maximum(missed, guards.calm(image, output["image"], plain, own, rim)) * reach
+        erased = output["image"] + whole * (plain - output["image"])
         results = {
             "erased": guards.levelled(image, erased, own),
-            "strokes": ops.maximum(strokes, whole * region),
+            "strokes": ops.maximum(strokes, missed * region),
             "cover": ops.maximum(output.get("cover", reach), whole),
         }
         return {name: ops.cast(ops.clip(x, 0, 1) * 255 + 0.5, "uint8") for name, x in results.items()}

@@ -54,14 +54,14 @@ def _framed(rng: Rng, planes: np.ndarray, tall: int, shape: tuple[int, int]) -> 
     """The planes as a camera and a detector's box would show them, and how high the text then is."""
     rows, columns = planes.shape[:2]
     calm = min(1.0, 5 * tall / max(columns - 2 * _EM, 1)) * (0.0 if rng.random() < 0.25 else 1.0)
-    turn = rng.normal(0, 0.06 if rng.random() < 0.75 else 0.22) * calm
-    lean = rng.normal(0, 0.16) * (calm > 0)
-    depth = rng.normal(0, 0.22) * (calm > 0) / columns
+    turn = rng.normal(0, 0.06 if rng.random() < 0.65 else 0.24) * calm
+    lean = rng.normal(0, 0.2) * (calm > 0)
+    depth = rng.normal(0, 0.26) * (calm > 0) / columns
     view = np.array([[np.cos(turn), lean - np.sin(turn), 0], [np.sin(turn), np.cos(turn), 0], [depth, 0, 1]])
     view = view @ [[1, 0, -columns / 2], [0, 1, -rows / 2], [0, 0, 1]]
     ink = cv2.convexHull(cv2.findNonZero(cv2.extractChannel(planes, 0))).astype(np.float32).reshape(1, -1, 2)
     corners = cv2.perspectiveTransform(ink, view)[0]
-    loose = 0.12 if (kind := rng.random()) < 0.45 else 0.3 if kind < 0.9 else 0.55
+    loose = 0.12 if (kind := rng.random()) < 0.4 else 0.3 if kind < 0.85 else 0.55
     margins = max(tall, _EM / 2) * rng.uniform(-0.03, loose, 4)
     low, high = corners.min(0) - margins[:2], corners.max(0) + 1 + margins[2:]
     sx, sy = np.array(shape[::-1]) / np.maximum(high - low, 4)
@@ -118,7 +118,7 @@ def word(rng: Rng, assets: Assets, shape: tuple[int, int], length: int) -> tuple
     if not line.any():
         return degrade(rng, canvas, shape[0]), ""
     planes = _with_neighbours(rng, font, line)
-    if 2 < len(content) < 16 and rng.random() < 0.13:
+    if 2 < len(content) < 16 and rng.random() < 0.2:
         planes = text.bend(
             planes, rng.uniform(0.3, 2.0) * min(1.0, len(content) / 6) * (1 if rng.random() < 0.7 else -1)
         )
