@@ -19,9 +19,7 @@ def main(path: tyro.conf.Positional[Path]) -> None:
     backward = LinearNDInterpolator(places[mask > 0.99], np.argwhere(mask > 0.99)[:, ::-1])(warp.identity(NODES, NODES))
     inside = (mask > 0.99) & ((places >= 0) & (places <= NODES - 1)).all(-1)
     error = np.linalg.norm(warp.forward_map(backward, mask.shape) - places, axis=-1)[inside] * len(mask) / NODES
-    print(
-        f"{inside.sum()} pixels; error on a {len(mask)} px page: mean {error.mean():.3f}, largest {error.max():.3f}"
-    )
+    print(f"{inside.sum()} pixels; error on a {len(mask)} px page: mean {error.mean():.3f}, largest {error.max():.3f}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from examples.make import font
 from inkwright import Redactor
 
 # Written apart from the product's own patterns, so that the two do not share a blind spot.
-SECRET = re.compile(r"[\w.+-]+@[\w.-]+|\+?\(?(?:\d[-. ()]{0,2}){9,}\d(?:x\d+)?")
+SECRET = re.compile(r"[\w.+-]+@[\w.-]+|(?<![\d-])(?!\d{4}-\d\d-\d\d )\+?\(?(?:\d[-. ()]{0,2}){9,}\d(?:x\d+)?")
 
 
 def generated(rng: Rng, card: bool) -> np.ndarray:

@@ -64,6 +64,21 @@ def thickness(quad: np.ndarray) -> float:
     return float(min(np.linalg.norm(quad[0] - quad[1]), np.linalg.norm(quad[1] - quad[2])))
 
 
+def _without_paragraphs(found: list[tuple[float, np.ndarray]]) -> list[tuple[float, np.ndarray]]:
+    """At a reduction, several small lines can pass for one large one. A finer scale shows them side by side."""
+    scales, centres = np.array([scale for scale, _ in found]), np.array([quad.mean(0) for _, quad in found])
+    sides = np.array([sorted(np.linalg.norm(np.diff(quad[:3], axis=0), axis=1)) for _, quad in found])
+
+    def is_paragraph(i: int) -> bool:
+        quad, (thick, long) = found[i][1], sides[i]
+        thin = (scales > scales[i]) & (sides[:, 0] < 0.6 * thick) & (sides[:, 1] > 2 * sides[:, 0])
+        near = np.flatnonzero(thin & (np.abs(centres - centres[i]).max(1) < long))
+        inside = [j for j in near if cv2.pointPolygonTest(quad.astype(np.float32), centres[j].tolist(), False) > 0]
+        return any(sides[inside, 1][scales[inside] == scale].sum() > 0.8 * long for scale in set(scales[inside]))
+
+    return [line for i, line in enumerate(found) if not is_paragraph(i)]
+
+
 def detect(rgb: np.ndarray) -> list[np.ndarray]:
     """The corners of each line of text, clockwise from its top left, in reading order."""
     short, long = sorted(rgb.shape[:2])
@@ -73,6 +88,7 @@ def detect(rgb: np.ndarray) -> list[np.ndarray]:
     found = [(scale, quad) for scale in scales for quad in _lines_at(rgb, scale)]
     if len(scales) == 1:
         return reading_order([quad for _, quad in found])
+    found = _without_paragraphs(found)
     # Large lines come whole from a reduction, and small ones from the finest scale that shows them.
     found.sort(key=lambda line: line[0] if thickness(line[1]) * line[0] >= _CLEAR else 10 - line[0])
     taken, lines = np.zeros((rgb.shape[0] // 4 + 1, rgb.shape[1] // 4 + 1), np.uint8), []

@@ -17,7 +17,11 @@ def ship(paper: tyro.conf.Positional[str], model: tyro.conf.Positional[Path]) ->
     """Copy the model, with its large weights at half precision, and make its graph."""
     source, target = store.resolve(paper, model), store.resolve(paper, None)
     store.fingerprint(paper, source)
-    with replacing(target / store.WEIGHTS) as temporary, h5py.File(source / store.WEIGHTS) as old, h5py.File(temporary, "w") as new:
+    with (
+        replacing(target / store.WEIGHTS) as temporary,
+        h5py.File(source / store.WEIGHTS) as old,
+        h5py.File(temporary, "w") as new,
+    ):
 
         def copy(name: str, item: h5py.Group | h5py.Dataset) -> None:
             if isinstance(item, h5py.Group):

@@ -12,6 +12,7 @@ from quality.config import NetworkConfig
 
 SIDE = 2000  # px; RapidOCR reduces a page to this too
 PLAIN = 6  # grey levels within which a row, a column or a crop is blank
+GRAIN = 4  # px over which noise is averaged before a crop is judged blank
 BLACK = 3
 BORDER = 8  # px of a blank margin that are kept
 SOME_TEXT = 0.04  # the weight, in its best crop, of a page that has text
@@ -55,12 +56,12 @@ def _look(infer: Infer, side: int, page: np.ndarray) -> tuple[dict[str, np.ndarr
             page, 0, max(0, side - page.shape[0]), 0, max(0, side - page.shape[1]), cv2.BORDER_WRAP
         )
     ys, xs = (np.linspace(0, length - side, max(1, round(length / side))).astype(int) for length in page.shape[:2])
-    grey = cv2.cvtColor(page, cv2.COLOR_RGB2GRAY)
-    low, high = np.array([[cv2.minMaxLoc(grey[y : y + side, x : x + side])[:2] for x in xs] for y in ys]).transpose(
-        2, 0, 1
-    )
+    grey = cv2.blur(cv2.cvtColor(page, cv2.COLOR_RGB2GRAY), (GRAIN, GRAIN))
+    extremes = [[cv2.minMaxLoc(grey[y : y + side, x : x + side])[:2] for x in xs] for y in ys]
+    low, high = np.array(extremes).transpose(2, 0, 1)
     black, busy = high <= BLACK, high - low > PLAIN
-    busy.flat[np.argmax(high - low)] = True
+    if not busy.any():
+        return {"text": np.zeros(()), "ocr_accuracy": np.zeros(())}, np.full(busy.shape, np.nan, np.float32)
     bordering = cv2.dilate(black.astype(np.float32), np.ones((3, 3), np.uint8))[busy]
     crops = np.stack([page[ys[i] : ys[i] + side, xs[j] : xs[j] + side] for i, j in np.argwhere(busy)])
     output = infer(crops=crops, bordering=bordering, hidden=np.array(black.sum(), np.float32))
@@ -73,10 +74,12 @@ def assess(infer: Infer, config: NetworkConfig, rgb: np.ndarray) -> Assessment:
     top, bottom, left, right = _content(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
     page = rgb[top:bottom, left:right]
     output, cells = _look(infer, config.crop, images.shrink(page, SIDE))
-    if output["text"] < SOME_TEXT:  # letters may be larger than a crop
-        output, cells = _look(infer, config.crop, images.shrink(page, min(SIDE, max(page.shape)) // 3 + 1))
-    elif output["reasons"][REASONS.index("small")] > 0.5 and max(page.shape) > SIDE:
+    if output["text"] >= SOME_TEXT and output["reasons"][REASONS.index("small")] > 0.5 and max(page.shape) > SIDE:
         output, cells = _look(infer, config.crop, images.shrink(page, 2 * SIDE))
+    elif output["text"] < SOME_TEXT or output["ocr_accuracy"] < RETAKE:  # letters may be larger than a crop
+        afar = _look(infer, config.crop, images.shrink(page, min(SIDE, max(page.shape)) // 4 + 1))
+        if afar[0]["text"] >= SOME_TEXT and afar[0]["ocr_accuracy"] >= RETAKE:
+            output, cells = afar
     heatmap = np.full((-(-rgb.shape[0] // 16), -(-rgb.shape[1] // 16)), np.nan, np.float32)
     if output["text"] < SOME_TEXT:
         return Assessment(0.0, 0.0, 0.0, "no_text", (), heatmap)

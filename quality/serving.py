@@ -7,7 +7,7 @@ import tensorflow as tf
 from common import serving
 from common.layers import Tensor
 from common.synth.damage import REASONS
-from quality.crops import BLACK, BORDER, GOOD, PLAIN, RETAKE, SIDE, SOME_TEXT
+from quality.crops import BLACK, BORDER, GOOD, GRAIN, PLAIN, RETAKE, SIDE, SOME_TEXT
 
 
 def _content(rgb: Tensor) -> Tensor:
@@ -35,12 +35,15 @@ def endpoint(network: Any) -> serving.Endpoint:
             starts = tf.range(count) * tf.maximum(size[axis] - side, 0) // tf.maximum(count - 1, 1)
             cells = tf.gather(cells, (starts[:, None] + tf.range(side)) % size[axis], axis=axis)
         cells = tf.transpose(cells, (0, 2, 1, 3, 4))
-        low, high = (reduce(serving.grey(cells), (2, 3, 4)) for reduce in (tf.reduce_min, tf.reduce_max))
+        grey = tf.cast(serving.grey(tf.reshape(cells, (-1, side, side, 3))), tf.float32)
+        grey = tf.round(tf.nn.avg_pool2d(grey, GRAIN, 1, "VALID"))
+        low, high = (tf.reshape(f(grey, (1, 2, 3)), tf.shape(cells)[:2]) for f in (tf.reduce_min, tf.reduce_max))
         black, spread = tf.cast(high <= BLACK, tf.float32), high - low
         busy = (spread > PLAIN) | (spread == tf.reduce_max(spread))
         bordering = tf.nn.max_pool2d(black[None, ..., None], 3, 1, "SAME")[0, ..., 0]
         crops = tf.ensure_shape(tf.boolean_mask(cells, busy), (None, side, side, 3))
-        return network.infer(crops, tf.boolean_mask(bordering, busy), tf.reduce_sum(black))
+        output = network.infer(crops, tf.boolean_mask(bordering, busy), tf.reduce_sum(black))
+        return output | {"text": tf.where(tf.reduce_max(spread) > PLAIN, output["text"], 0.0)}
 
     def score(image_bytes: Tensor) -> dict[str, Tensor]:
         once = tf.function(
@@ -48,10 +51,12 @@ def endpoint(network: Any) -> serving.Endpoint:
         )
         page = _content(serving.decode(image_bytes))
         output, longest = once(page, SIDE), tf.reduce_max(tf.shape(page))
-        if output["text"] < SOME_TEXT:
-            output = once(page, tf.minimum(SIDE, longest) // 3 + 1)
-        elif output["reasons"][REASONS.index("small")] > 0.5 and longest > SIDE:
+        if output["text"] >= SOME_TEXT and output["reasons"][REASONS.index("small")] > 0.5 and longest > SIDE:
             output = once(page, 2 * SIDE)
+        elif output["text"] < SOME_TEXT or output["ocr_accuracy"] < RETAKE:
+            afar = once(page, tf.minimum(SIDE, longest) // 4 + 1)
+            if afar["text"] >= SOME_TEXT and afar["ocr_accuracy"] >= RETAKE:
+                output = afar
         has_text, accuracy = output["text"] >= SOME_TEXT, output["ocr_accuracy"]
         verdict = tf.where(accuracy >= GOOD, "good", tf.where(accuracy >= RETAKE, "doubtful", "retake"))
         scores = {name: tf.where(has_text, output[name], 0.0) for name in ("score", "ocr_accuracy", "appearance")}

@@ -39,9 +39,13 @@ def test_a_bent_page_comes_out_flat_and_readable(dewarper, photo, letter):
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_the_page_comes_out_upright(dewarper, letter, turns):
-    photo = on_a_desk(letter)[0]
-    turned, upright = dewarper.flatten_many([np.rot90(photo, turns), photo])
-    assert ms_ssim(turned.image, upright.image) > ms_ssim(np.rot90(turned.image, 2).copy(), upright.image) + 0.1
+    [result] = dewarper.flatten_many([np.rot90(on_a_desk(letter)[0], turns)])
+    rows, columns = np.nonzero(
+        cv2.resize(result.image, (1000, 1400), interpolation=cv2.INTER_AREA)[60:-60, 60:-60, 2] < 128
+    )
+    ink = np.nonzero(letter[60:-60, 60:-60, 2] < 128)
+    assert result.image.shape[0] > result.image.shape[1]
+    assert np.abs([rows.mean() - ink[0].mean(), columns.mean() - ink[1].mean()]).max() < 25
 
 
 def test_a_flat_page_is_untouched(dewarper, letter):
@@ -52,7 +56,8 @@ def test_a_flat_page_is_untouched(dewarper, letter):
 
 
 def test_print_at_the_very_edge_is_kept(dewarper, letter):
-    page = cv2.resize(letter[150:1190, 98:900], (1000, 1400))
+    x, y, width, height = cv2.boundingRect(255 - letter[..., 0])
+    page = cv2.resize(letter[y - 2 : y + height + 2, x - 2 : x + width + 2], (1000, 1400))
     assert (
         character_accuracy(ocr.read_text(dewarper.flatten(on_a_desk(page)[0]).image), " ".join(LETTER.split())) > 0.98
     )

@@ -68,6 +68,13 @@ def test_masks_in_the_forms_that_users_make():
         assert (regions.load_mask(mask, (4, 4)) == marked * 255).all()
 
 
+def test_a_paragraph_seen_as_one_line_gives_way_to_its_lines():
+    lines = [(1.0, regions.polygon((10, y, 210, y + 24))) for y in (10, 35, 60)]
+    title, fragment = (0.3, regions.polygon((0, 200, 600, 320))), (1.0, regions.polygon((20, 220, 120, 250)))
+    kept = ocr._without_paragraphs([(0.3, regions.polygon((0, 0, 230, 100))), title, fragment, *lines])
+    assert [id(line) for line in kept] == [id(line) for line in (title, fragment, *lines)]
+
+
 @given(st.floats(-0.3, 0.3), st.permutations(range(6)))
 def test_reading_order_follows_tilted_rows(angle, order):
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])

@@ -89,7 +89,9 @@ def test_a_soft_shadow_leaves_no_ghost(remover):
     ground = np.linspace((90, 160, 200), (120, 180, 220), ink.shape[1]) + 0 * ink
     shaded = ground * (1 - 0.4 * cv2.GaussianBlur(np.roll(ink, (4, 4), (0, 1)), (0, 0), 3))
     box = (32, 32, ink.shape[1] - 28, len(ink) - 28)
-    assert np.abs(remover.erase((shaded + ink * (255 - shaded)).astype(np.uint8), regions=[box]).image - ground).max() < 6
+    assert (
+        np.abs(remover.erase((shaded + ink * (255 - shaded)).astype(np.uint8), regions=[box]).image - ground).max() < 6
+    )
 
 
 def test_missed_strokes_are_noticed():

@@ -121,7 +121,9 @@ def _blotted(rng: Rng, image: np.ndarray, em: float, strength: float) -> np.ndar
     grey = cv2.normalize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None, 0, 1, cv2.NORM_MINMAX, cv2.CV_32F)
     inkiness = cv2.GaussianBlur(1 - grey, (0, 0), em * rng.uniform(0.3, 0.8), sigmaY=em * rng.uniform(0.15, 0.3))
     spots = _field(rng, grey.shape, max(3, int(max(grey.shape) / em)))
-    darkness = inkiness / (inkiness.std() + 1e-3) + rng.uniform(0.2, 0.9) * spots + rng.uniform(0, 3) * _field(rng, grey.shape)
+    darkness = (
+        inkiness / (inkiness.std() + 1e-3) + rng.uniform(0.2, 0.9) * spots + rng.uniform(0, 3) * _field(rng, grey.shape)
+    )
     clear = (grey > 0.55) & (darkness < np.quantile(darkness[::4, ::4], 1 - min(0.97, strength**1.3)))
     return images.to_rgb(clear * np.uint8(255))
 
