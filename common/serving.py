@@ -32,11 +32,14 @@ def _orientation(encoded: Tensor) -> Tensor:
 def _decode_rgba(encoded: Tensor) -> tuple[Tensor, Tensor]:
     """Upright uint8 colours and alpha. The size is checked from the header, before anything is decoded."""
     is_png = tf.strings.substr(encoded, 0, len(_PNG)) == _PNG
-    tf.debugging.Assert(is_png | (tf.strings.substr(encoded, 0, len(_JPEG)) == _JPEG), ["not a JPEG or PNG image"])
-    if is_png:
-        size = tf.io.decode_raw(tf.strings.substr(encoded, 16, 8), tf.int32, little_endian=False)
-    else:
-        size = tf.image.extract_jpeg_shape(encoded)[:2]
+    known = tf.debugging.Assert(
+        is_png | (tf.strings.substr(encoded, 0, len(_JPEG)) == _JPEG), ["not a JPEG or PNG image"]
+    )
+    with tf.control_dependencies([known]):
+        if is_png:
+            size = tf.io.decode_raw(tf.strings.substr(encoded, 16, 8), tf.int32, little_endian=False)
+        else:
+            size = tf.image.extract_jpeg_shape(encoded)[:2]
     small_enough = tf.reduce_prod(tf.cast(size, tf.int64)) <= MAX_PIXELS
     refusal = tf.debugging.Assert(small_enough, [f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels"])
     with tf.control_dependencies([refusal]):

@@ -7,7 +7,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from common import images
+from common.sheets import sheet
 from common.synth import assets, camera, desk
+from dewarp import Dewarper
+from textremoval import TextRemover
 
 HERE = Path(__file__).parent
 LETTER = """Dear Ms Okafor,
@@ -66,3 +69,11 @@ if __name__ == "__main__":
     images.save(HERE / "word.png", images.load(HERE / "sign.jpg")[318:394, 205:695])
     images.save(HERE / "letter.png", letter()[..., 0])
     images.save(HERE / "letter_photo.jpg", desk.whole_page(np.random.default_rng(5), assets.Assets(), letter(), 1400))
+    pictures = HERE.parent / "docs/images"
+    before = images.load(HERE / "sign.jpg")
+    erased = TextRemover().erase(before, regions=[(205, 322, 695, 390)]).image
+    images.save(pictures / "erase.jpg", sheet([images.shrink(x, 440) for x in (before, erased)], 2))
+    before = images.load(HERE / "letter_photo.jpg")
+    images.save(
+        pictures / "flatten.jpg", sheet([images.shrink(x, 440) for x in (before, Dewarper().flatten(before).image)], 2)
+    )

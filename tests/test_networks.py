@@ -24,7 +24,7 @@ def inputs(network, rng):
     made = {}
     for name, (shape, dtype) in network.signature.items():
         shape = [length or (2 if axis == 0 else 64) for axis, length in enumerate(shape)]
-        made[name] = (rng.random(shape) * (256 if dtype == "uint8" else 1)).astype(dtype)
+        made[name] = np.asarray(rng.random(shape) * (256 if dtype == "uint8" else 1), dtype)
     return made
 
 

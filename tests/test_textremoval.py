@@ -98,8 +98,10 @@ def test_missed_strokes_are_noticed():
     image = printed("Missed", margin=16)[None] / np.float32(255)
     own = np.zeros_like(image[..., :1])
     own[:, 12:-12, 12:-12] = 1
+    faded, blank = 0.9 * image[0, 0, 0] + 0.1 * image, np.zeros_like(image) + image[0, 0, 0]
+    assert [guards.lingering(image, erased, own, own) for erased in (faded, blank)] == [1, 0]
     assert guards.missed(image, image, own, 1 - own) == 1
-    assert guards.missed(image, np.zeros_like(image) + image[0, 0, 0], own, 1 - own) == 0
+    assert guards.missed(image, blank, own, 1 - own) == 0
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 700), (700, 3, 3), (17, 33, 4)])

@@ -1,9 +1,10 @@
-"""Three checks on an erased window. They are part of the graph, so the predictor and the SavedModel share them."""
+"""Checks on an erased window. They are part of the graph, so the predictor and the SavedModel share them."""
 
 from keras import ops
 
 from common.layers import Tensor, f32
 
+ALIKE = 0.55  # the correlation above which letters can still be read
 SURVIVING = 0.4  # of a region's edges
 
 
@@ -22,6 +23,15 @@ def _edges(image: Tensor) -> Tensor:
     return ops.relu(_largest(steps) - 5 / 255)
 
 
+def _blurred(x: Tensor) -> Tensor:
+    return ops.average_pool(ops.average_pool(x, (9, 1), 1, "same"), (1, 9), 1, "same")
+
+
+def is_line(own: Tensor, core: Tensor) -> Tensor:
+    """1 for a region under about 48 px thick, however it lies. `core` is the region less 2 px all round."""
+    return f32(ops.sum(own) < 12 * ops.sum(own - core))
+
+
 def missed(image: Tensor, erased: Tensor, own: Tensor, outside: Tensor) -> Tensor:
     """1 if much of the region's detail survived and it is busier than its surroundings: the strokes were missed."""
     own, outside, before = own[:, 1:, 1:], outside[:, 1:, 1:], _edges(image)
@@ -29,11 +39,25 @@ def missed(image: Tensor, erased: Tensor, own: Tensor, outside: Tensor) -> Tenso
     return f32((left > SURVIVING * _mean(before, own)) & (left > 2 * _mean(before, outside) + 0.25 / 255))
 
 
+def lingering(image: Tensor, erased: Tensor, strokes: Tensor, core: Tensor) -> Tensor:
+    """1 if strokes were found, but the region's pattern is still there, be it blurred or faint."""
+    before, after = (ops.average_pool(x, 2, 1, "same") - _blurred(x) for x in (image, erased))
+    both, first, second = (ops.sum(_mean(x, core)) for x in (before * after, before * before, after * after))
+    return f32((both > ALIKE * ops.sqrt(first * second) + 1e-8) & (_mean(strokes, core) > 0.02))
+
+
 def calm(image: Tensor, erased: Tensor, plain: Tensor, own: Tensor, rim: Tensor) -> Tensor:
-    """1 for a line on a smooth ground, where the plain fill nearly agrees: what differs is a shadow's ghost."""
-    rim, rows, columns = rim[:, 1:, 1:], ops.shape(image)[1], ops.shape(image)[2]
-    smooth = (_mean(ops.square(_edges(image)), rim) < (1.5 / 255) ** 2) & (ops.mean(rim) > 0.01)
-    return f32(smooth & (_mean(_largest(erased - plain), own) < 15 / 255) & (ops.minimum(rows, columns) <= 64))
+    """1 on a smooth ground, where the plain fill nearly agrees: what differs is a shadow's ghost."""
+    rim = rim[:, 1:, 1:]
+    smooth = (_mean(ops.square(_edges(image)), rim) < (1.5 / 255) ** 2) & (ops.mean(rim) > 0.002)
+    return f32(smooth & (_mean(_largest(erased - plain), own) < 15 / 255))
+
+
+def smoothed(erased: Tensor, where: Tensor) -> tuple[Tensor, Tensor]:
+    """The picture without its faintest detail, and where it was taken: grain between smooth strokes can be read."""
+    detail = erased - _blurred(erased)
+    faint = where * (1 - ops.max_pool(f32(_largest(detail) > 10 / 255), 3, 1, "same"))
+    return erased - faint * detail, faint
 
 
 def levelled(image: Tensor, erased: Tensor, own: Tensor) -> Tensor:

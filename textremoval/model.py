@@ -133,13 +133,17 @@ class Network(ConfiguredModel):
         output, reach = self(image, region), grow(region)
         strokes = output["masks"][-1] if output["masks"] else region
         plain, rim = push_pull(image, 1 - reach), grow(own, REACH + 2) * (1 - grow(reach, 1))
-        missed = guards.missed(image, output["image"], own, 1 - reach)
-        whole = ops.maximum(missed, guards.calm(image, output["image"], plain, own, rim)) * reach
-        erased = output["image"] + whole * (plain - output["image"])
+        erased, core = output["image"], 1 - grow(1 - own)
+        line = guards.is_line(own, core)
+        missed = ops.maximum(
+            guards.missed(image, erased, own, 1 - reach), line * guards.lingering(image, erased, strokes, core)
+        )
+        whole = ops.maximum(missed, line * guards.calm(image, erased, plain, own, rim)) * reach
+        erased, faint = guards.smoothed(erased + whole * (plain - erased), line * reach)
         results = {
             "erased": guards.levelled(image, erased, own),
             "strokes": ops.maximum(strokes, missed * region),
-            "cover": ops.maximum(output.get("cover", reach), whole),
+            "cover": ops.maximum(output.get("cover", reach), ops.maximum(whole, faint)),
         }
         return {name: ops.cast(ops.clip(x, 0, 1) * 255 + 0.5, "uint8") for name, x in results.items()}
 
