@@ -29,11 +29,17 @@ class Line(NamedTuple):
 
     def part(self, start: int, end: int, margin: float = 0.15) -> np.ndarray:
         """The corners around some characters: half the way to their neighbours, and `margin` line heights more."""
-        spare, places = margin * self.height / max(self.length, 1), self.positions
-        low = (places[start - 1] + places[start]) / 2 if start > 0 else 0
-        high = (places[end - 1] + places[end]) / 2 if end < len(places) else 1
-        a, b, c, d = self.quad
-        low, high = low - spare, min(high, 1) + spare
+        places, unit = self.positions, self.height / max(self.length, 1)
+
+        def edge(own: int, neighbour: int, limit: int, outwards: int) -> float:
+            if not 0 <= neighbour < len(places):
+                return limit + outwards * margin * unit
+            beyond = neighbour + outwards
+            if self.text[neighbour] == " " and 0 <= beyond < len(places):  # a space is margin enough
+                return float(places[own] + places[beyond]) / 2 + outwards * margin * unit / 4
+            return float(places[own] + places[neighbour]) / 2 + outwards * margin * unit
+
+        low, high, (a, b, c, d) = edge(start, start - 1, 0, -1), edge(end - 1, end, 1, 1), self.quad
         return np.array([a + low * (b - a), a + high * (b - a), d + high * (c - d), d + low * (c - d)])
 
 
