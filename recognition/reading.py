@@ -11,6 +11,7 @@ from recognition.config import MAX_WIDTH, NetworkConfig
 
 TALL = 1.5  # a crop this many times higher than wide may be vertical text
 SURE = 0.5  # a reading that scores this much is taken without trying other turns
+DOUBT, WIDER = 0.7, 1.3  # below this confidence a crop is read again, this much wider: narrow letters merge
 TURNED = 0.3  # the odds of a turned crop against an upright one
 _BATCH_COLUMNS = 768  # a batch's widths add up to about this; more only spills the cache
 
@@ -45,11 +46,11 @@ def _reading(config: NetworkConfig, classes: list[int], certainty: list[float], 
 
 
 def _scored(
-    infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], allowed: np.ndarray
+    infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], allowed: np.ndarray, stretch: float = 1
 ) -> list[tuple[float, Reading]]:
     by_width: dict[int, list[int]] = {}
     for i, crop in enumerate(crops):
-        by_width.setdefault(min(config.width_for(*crop.shape), MAX_WIDTH), []).append(i)
+        by_width.setdefault(min(config.width_for(len(crop), stretch * crop.shape[1]), MAX_WIDTH), []).append(i)
     results = {}
     for width, members in by_width.items():
         for start in range(0, len(members), size := max(1, _BATCH_COLUMNS // width)):
@@ -64,6 +65,10 @@ def _scored(
 
 def read(infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], allowed: np.ndarray) -> list[Reading]:
     best = _scored(infer, config, crops, allowed)
+    unsure = [i for i, (_, reading) in enumerate(best) if reading.confidence < DOUBT and not config.width]
+    for i, wider in zip(unsure, _scored(infer, config, [crops[i] for i in unsure], allowed, WIDER), strict=True):
+        if wider[1].text and wider[1].confidence > best[i][1].confidence:
+            best[i] = wider
     retries = [
         (i, turn, np.ascontiguousarray(np.rot90(crop, turn)))
         for i, crop in enumerate(crops)
