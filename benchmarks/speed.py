@@ -45,15 +45,15 @@ def milliseconds(function: Callable[..., Any], items: Sequence[Item], rounds: in
     return 1000 * min(times) / len(items)
 
 
-def process(*arguments: object) -> tuple[float, int]:
+def process(*arguments: object, check: bool = True) -> tuple[float, int]:
     """Seconds and peak megabytes of a new Python process."""
     with tempfile.NamedTemporaryFile() as report:
         started = time.perf_counter()
         command = ["time", "-f", "%M", "-o", report.name, sys.executable, *map(str, arguments)]
         subprocess.run(
-            command, stdout=subprocess.DEVNULL, check=True
+            command, stdout=subprocess.DEVNULL, check=check
         )  # GNU time: a fork of ours would count our memory
-        return time.perf_counter() - started, int(report.read()) // 1024
+        return time.perf_counter() - started, int(report.read().split()[-1]) // 1024
 
 
 def uvdoc() -> Callable[[np.ndarray], np.ndarray]:

@@ -3,7 +3,6 @@
 import itertools
 import json
 
-import cv2
 import numpy as np
 import pytest
 from helpers import printed
