@@ -62,5 +62,5 @@ class Crops:
         """Turn some crops: a page is as sharp whichever way it lies."""
         crops = batch["crops"].copy()
         for i in np.flatnonzero(rng.random(len(crops)) < 0.2):
-            crops[i] = np.rot90(crops[i], rng.integers(1, 4), (1, 2))
+            crops[i] = np.rot90(crops[i], int(rng.integers(1, 4)), (1, 2))
         return batch | {"crops": crops}
