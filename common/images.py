@@ -117,7 +117,7 @@ def _encoding(image: Image.Image) -> dict[str, dict[str, Any]]:
         chunks = PngImagePlugin.PngInfo()
         for name, key in ((b"gAMA", "gamma"), (b"cHRM", "chromaticity")):
             if key in image.info:
-                chunks.add(name, np.round(np.multiply(image.info[key], 1e5)).astype(">u4").tobytes())
+                chunks.add(name, np.round(np.atleast_1d(image.info[key]) * 1e5).astype(">u4").tobytes())
         return {"PNG": {"pnginfo": chunks, **_DEFAULTS["PNG"]}}
     return {}
 
