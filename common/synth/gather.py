@@ -21,13 +21,36 @@ roboto-slab roboto-unhinted routed-gothic rufscript sil-charis smiley-sans sora 
 urw-base35 vollkorn wqy-microhei yanone-kaffeesatz
 """.split()
 FONTSOURCE = """
-abril-fatface alfa-slab-one amatic-sc anton archivo-black arvo audiowide bangers barlow barlow-condensed bitter
-black-ops-one bodoni-moda bree-serif bungee carter-one caveat chewy cinzel cookie cormorant courgette creepster
-damion exo-2 fjalla-one fredoka graduate great-vibes indie-flower josefin-sans kalam kanit libre-baskerville
-libre-franklin lilita-one limelight lora luckiest-guy marcellus merriweather michroma montserrat nunito oleo-script
-orbitron oswald overpass pacifico passion-one patua-one permanent-marker playball playfair-display poiret-one poppins
-racing-sans-one raleway righteous rokkitt rubik russo-one rye sacramento saira-stencil-one satisfy six-caps
-special-elite teko titan-one ultra unifrakturcook yellowtail zilla-slab
+abel abril-fatface aclonica acme adamina advent-pro alata aldrich alegreya alegreya-sc alex-brush alfa-slab-one alice
+allura almendra amarante amaranth amatic-sc anonymous-pro antic-slab anton antonio arapey architects-daughter archivo
+archivo-black archivo-narrow arizonia arvo asap-condensed atomic-age audiowide bad-script baloo-2 balthazar bangers
+barlow barlow-condensed baumans belleza benchnine berkshire-swash bevan big-shoulders-display bigshot-one bilbo bitter
+black-ops-one bodoni-moda boogaloo bowlby-one bowlby-one-sc bree-serif bubblegum-sans buda bungee bungee-inline
+bungee-shade cambay candal cantata-one caprasimo carrois-gothic-sc carter-one castoro caveat changa-one chango
+chelsea-market cherry-swash chewy chivo cinzel cinzel-decorative coda codystar coiny concert-one contrail-one cookie
+copse corben cormorant courgette coustard covered-by-your-grace creepster crete-round crimson-text croissant-one
+cuprum cutive damion days-one della-respira didact-gothic dm-serif-display domine doto dynalight eater economica eczar
+electrolize elsie emblema-one engagement euphoria-script exo-2 expletus-sans fascinate faster-one federo felipa
+fira-sans-condensed fjalla-one fondamento forum francois-one fredoka frijole fugaz-one galada geo germania-one
+gilda-display gloria-hallelujah gochi-hand goldman gorditas graduate grand-hotel gravitas-one great-vibes gruppo
+hammersmith-one handlee holtwood-one-sc iceland im-fell-english im-fell-english-sc indie-flower irish-grover italiana
+italianno jockey-one josefin-sans josefin-slab jost julius-sans-one just-another-hand kalam kanit kelly-slab knewave
+krona-one kumbh-sans lalezar league-gothic lemon lemonada lexend-zetta libre-baskerville libre-bodoni
+libre-caslon-text libre-franklin lilita-one lily-script-one limelight londrina-shadow londrina-solid lora
+love-ya-like-a-sister luckiest-guy macondo magra marcellus marcellus-sc marck-script mate-sc medievalsharp megrim
+merienda merriweather metal-mania metamorphous michroma modak molengo monoton montez montserrat mouse-memoirs mr-dafoe
+new-rocker news-cycle niconne norican nosifer nova-square nunito offside oleo-script oranienbaum orbitron oswald
+overlock overpass pacifico parisienne passero-one passion-one pathway-gothic-one patrick-hand patua-one paytone-one
+permanent-marker philosopher piedra pinyon-script pirata-one plaster playball playfair-display playfair-display-sc
+podkova poiret-one poller-one pompiere poppins prata press-start-2p prosto-one quando quantico questrial
+racing-sans-one rajdhani raleway rammetto-one ranchers rancho revalia ribeye righteous risque rochester rock-salt
+rokkitt ropa-sans rowdies rubik rubik-mono-one ruslan-display russo-one rye sacramento sail saira-stencil-one salsa
+sancreek sansita sarina satisfy schoolbell secular-one sedgwick-ave shadows-into-light share-tech-mono shojumaru
+shrikhand sigmar-one signika silkscreen sirin-stencil six-caps skranji slackey smokum sniglet sofia sonsie-one
+special-elite spicy-rice squada-one staatliches stardos-stencil stint-ultra-condensed stint-ultra-expanded suez-one
+syncopate teko tenor-sans tilt-neon titan-one trade-winds trochut ultra uncial-antiqua unica-one unifrakturcook
+unifrakturmaguntia unlock varela-round vast-shadow vidaloka viga voltaire vt323 wallpoet wendy-one yatra-one
+yellowtail yeseva-one yesteryear zen-dots zilla-slab
 """.split()
 # SCOWL's lists by commonness, and how often each is repeated: a word is drawn as often as it is listed.
 WORD_LISTS = {
