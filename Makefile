@@ -21,5 +21,5 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install -q --no-compile -e '.[dev,ui,imagenet]'
+	$(BIN)/pip install -q --no-compile -e '.[dev,ui,imagenet,ray,litert]'
 	touch $@

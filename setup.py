@@ -20,6 +20,8 @@ setup(
     ],
     extras_require={
         "imagenet": ["huggingface-hub", "safetensors"],
+        "ray": ["ray[data]>=2.61"],
+        "litert": ["ai-edge-litert>=2.0"],
         "ui": ["gradio>=6"],
         "dev": [
             "hypothesis",

@@ -1,15 +1,18 @@
-"""From Keras weights to the ONNX graph that prediction runs."""
+"""From Keras weights to the ONNX graph that prediction runs, and to LiteRT."""
 
 import contextlib
 import logging
+import sys
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
 import onnx
 import tf2onnx
 
-from common import store
+from common import runtime, store
 from common.errors import InputError
 from common.files import replacing
 
@@ -23,15 +26,48 @@ def _halve(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
 
 
-def write_graph(paper: str, folder: Path) -> bytes:
-    """Convert the network's `infer` method. The graph is kept in the folder, unless that is read-only."""
+def loaded(paper: str, folder: Path) -> Any:
     if keras.backend.backend() != "tensorflow":
-        raise InputError(f"{folder}: making its {store.GRAPH} needs KERAS_BACKEND=tensorflow")
-    fingerprint = store.fingerprint(paper, folder)
-    function = store.load_network(paper, folder).traced()
+        raise InputError(f"{folder}: converting it needs KERAS_BACKEND=tensorflow")
+    return store.load_network(paper, folder)
+
+
+def to_onnx(network: Any) -> onnx.ModelProto:
+    """The network's `infer` method."""
+    function = network.traced()
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
     model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=18)
     _halve(model.graph)
+    return model
+
+
+def onnx_runner(graph: bytes) -> runtime.Infer:
+    return partial(runtime.call, runtime.session(graph, 1))
+
+
+def to_litert(network: Any) -> bytes:
+    """The network's `infer` method, in LiteRT's built-in operations alone."""
+    import tensorflow as tf
+
+    function = network.traced().get_concrete_function()
+    holder = tf.Module()
+    holder.weights = list(function.variables)
+    with contextlib.redirect_stdout(sys.stderr):
+        return bytes(tf.lite.TFLiteConverter.from_concrete_functions([function], holder).convert())
+
+
+def litert_runner(graph: bytes) -> runtime.Infer:
+    try:
+        from ai_edge_litert.interpreter import Interpreter
+    except ImportError as error:
+        raise InputError("--format litert needs LiteRT, to check the file: pip install '.[litert]'") from error
+    return Interpreter(model_content=graph).get_signature_runner()  # type: ignore[no-any-return]
+
+
+def write_graph(paper: str, folder: Path) -> bytes:
+    """The graph that prediction runs. It is kept in the folder, unless that is read-only."""
+    fingerprint = store.fingerprint(paper, folder)
+    model = to_onnx(loaded(paper, folder))
     model.metadata_props.add(key="source", value=fingerprint)
     graph: bytes = model.SerializeToString()
     with contextlib.suppress(OSError), replacing(folder / store.GRAPH) as temporary:

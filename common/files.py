@@ -38,17 +38,25 @@ def read_lines(path: Path) -> list[str]:
 
 
 @contextmanager
+def naming(path: Path, alias: Path | None = None) -> Iterator[None]:
+    """Make an OSError that names no file, as when the disk is full, or that names `alias`, name `path`."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename and not str(error.filename).startswith(str(alias or path)):
+            raise  # about another file, which was read meanwhile
+        raise OSError(error.errno, os.strerror(error.errno) if error.errno else str(error), str(path)) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden name beside `path`. What is written there, a file or a new folder, then becomes `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{secrets.token_hex(6)}{''.join(path.suffixes[-2:])[-16:]}")
     try:
-        yield temporary
-        temporary.replace(path)
-    except OSError as error:
-        if error.filename and not str(error.filename).startswith(str(temporary)):
-            raise  # about another file, which was read meanwhile
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+        with naming(path, temporary):
+            yield temporary
+            temporary.replace(path)
     finally:
         if temporary.is_dir():
             shutil.rmtree(temporary)

@@ -3,6 +3,7 @@
 import io
 import os
 import struct
+import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -36,6 +37,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "HEIF": {"quality": 70},
 }
 _SIXTEEN_BITS = ("I;16", "I;16L", "I;16B", "I;16N")
+_FILTERS = threading.Lock()  # the warning filters belong to the whole process
 _BAND = 512  # rows copied out of Pillow at a time; copying all at once takes twice the picture again
 
 # Pillow's own guard refuses 200-megapixel phone photos. It is raised to our limit, and never lowered.
@@ -81,7 +83,7 @@ def _opened(source: str | os.PathLike[str] | bytes) -> Iterator[Image.Image]:
             if file.read(12)[4:8] == b"ftyp":
                 _enable_heif()
                 formats.append("HEIF")
-            with warnings.catch_warnings(action="ignore"):
+            with _FILTERS, warnings.catch_warnings(action="ignore"):
                 image = Image.open(file, formats=formats)
             yield image
     except InputError:

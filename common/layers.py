@@ -8,6 +8,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from common import store
+
 Tensor = Any
 
 
@@ -30,8 +32,7 @@ class ConfiguredModel(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        fields = {name: tuple(v) if isinstance(v, list) else v for name, v in config["network"].items()}
-        return cls(cls.config_class(**fields), name=config["name"])
+        return cls(store.configured(cls.config_class, config["network"]), name=config["name"])
 
     def traced(self) -> Any:
         """`infer` as a TensorFlow function for every input that `signature` allows."""
@@ -51,7 +52,8 @@ class ConfiguredModel(keras.Model):
             with keras.StatelessScope(list(zip(self.weights, values, strict=True))):
                 return self.infer(**inputs)
 
-        return lambda **inputs: stateless([variable.value for variable in self.weights], inputs)
+        # One device's copy, so that a process of a larger run can predict without the others.
+        return lambda **inputs: stateless([variable.value.addressable_data(0) for variable in self.weights], inputs)
 
     def run(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         """`infer` with arrays in and out, as `common.runtime.Graph` has it."""

@@ -17,8 +17,11 @@ R = TypeVar("R")
 Infer = Callable[..., dict[str, np.ndarray]]  # a network's `infer`, with arrays in and out
 
 
+core_limit: int | None = None  # set by a worker that shares its machine with others
+
+
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return core_limit or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
@@ -44,6 +47,10 @@ def session(model: Path | bytes, threads: int) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
+def call(loaded: Any, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip((output.name for output in loaded.get_outputs()), loaded.run(None, inputs), strict=True))
+
+
 def _stored_session(path: Path, fingerprint: str, threads: int) -> Any:
     from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
@@ -55,10 +62,11 @@ def _stored_session(path: Path, fingerprint: str, threads: int) -> Any:
 
 
 class Graph:
-    """A network's `infer` method, from its model folder. Safe to share between threads."""
+    """A network's `infer` method, from its model folder. Safe to share between threads, and to pickle."""
 
     def __init__(self, paper: str, folder: store.Folder, threads: int = 1) -> None:
-        path = store.resolve(paper, folder)
+        self.folder = path = store.resolve(paper, folder)
+        self._arguments, threads = (paper, folder and path.absolute(), threads), min(threads, cores())
         self.config = store.read_config(paper, path)
         self._session = _stored_session(path / store.GRAPH, store.fingerprint(paper, path), threads)
         if self._session is None:
@@ -67,7 +75,9 @@ class Graph:
             except ImportError as error:
                 raise InputError(f"{path}: making its {store.GRAPH} needs {error.name}, which is missing") from error
             self._session = session(write_graph(paper, path), threads)
-        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Graph, self._arguments
 
     def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
+        return call(self._session, **inputs)

@@ -1,16 +1,10 @@
-"""SavedModels for TF Serving: decoding an image inside the graph, and writing a version folder."""
+"""Decoding and resizing pictures inside a SavedModel."""
 
-import importlib
-import inspect
+import struct
 from collections.abc import Callable
-from pathlib import Path
 
-import keras
 import tensorflow as tf
 
-from common import store
-from common.errors import InputError
-from common.files import replacing
 from common.layers import Tensor
 
 MAX_PIXELS = 64_000_000
@@ -19,14 +13,20 @@ Endpoint = Callable[..., dict[str, Tensor]]
 
 
 def _orientation(encoded: Tensor) -> Tensor:
-    """The value of the first EXIF orientation entry (tag 0x0112, one short), in either byte order."""
+    """The value of the first EXIF orientation entry (tag 0x0112, one short or long), in either byte order."""
     value, nearest = tf.constant(1), tf.strings.length(encoded)
-    for entry, offset in ((b"\x01\x12\x00\x03\x00\x00\x00\x01", 9), (b"\x12\x01\x03\x00\x01\x00\x00\x00", 8)):
+    for order, kind, offset in ((">", 3, 9), (">", 4, 11), ("<", 3, 8), ("<", 4, 8)):
+        entry = struct.pack(f"{order}HHI", 0x0112, kind, 1)
         start = tf.strings.length(tf.strings.split(encoded, entry, maxsplit=1)[0])
         byte = tf.strings.substr(encoded, tf.minimum(start + offset, tf.strings.length(encoded) - 1), 1)
         value = tf.where(start < nearest, tf.cast(tf.io.decode_raw(byte, tf.uint8)[0], tf.int32), value)
         nearest = tf.minimum(start, nearest)
     return value
+
+
+def within_limit(size: Tensor) -> Tensor:
+    small_enough = tf.reduce_prod(tf.cast(size, tf.int64)) <= MAX_PIXELS
+    return tf.debugging.Assert(small_enough, [f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels"])
 
 
 def _decode_rgba(encoded: Tensor) -> tuple[Tensor, Tensor]:
@@ -40,9 +40,7 @@ def _decode_rgba(encoded: Tensor) -> tuple[Tensor, Tensor]:
             size = tf.io.decode_raw(tf.strings.substr(encoded, 16, 8), tf.int32, little_endian=False)
         else:
             size = tf.image.extract_jpeg_shape(encoded)[:2]
-    small_enough = tf.reduce_prod(tf.cast(size, tf.int64)) <= MAX_PIXELS
-    refusal = tf.debugging.Assert(small_enough, [f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels"])
-    with tf.control_dependencies([refusal]):
+    with tf.control_dependencies([within_limit(size)]):
         image = tf.io.decode_png(encoded, 4) if is_png else tf.io.decode_jpeg(encoded, 3, dct_method="INTEGER_ACCURATE")
     orientation = _orientation(encoded)
     if orientation >= 5 and orientation <= 8:
@@ -66,10 +64,10 @@ def decode(encoded: Tensor) -> Tensor:
 
 
 def decode_mask(encoded: Tensor) -> Tensor:
-    """A JPEG or PNG as `common.regions.load_mask` reads it, as booleans."""
+    """A JPEG or PNG as `common.regions.load_mask` reads it, before its threshold."""
     colour, alpha = _decode_rgba(encoded)
     mask = alpha[..., 0] if tf.reduce_min(alpha) < 128 else tf.reduce_max(colour, -1)
-    return tf.ensure_shape(mask > tf.reduce_max(mask) // 2, (None, None))
+    return tf.ensure_shape(mask, (None, None))
 
 
 def grey(rgb: Tensor) -> Tensor:
@@ -85,26 +83,3 @@ def resized(image: Tensor, height: Tensor, width: Tensor) -> Tensor:
         size = tf.shape(x)[:2]
         x = tf.floor(tf.image.resize(x, tf.where(size >= 2 * wanted, size // 2, size)) + 0.5)
     return tf.saturate_cast(tf.image.resize(x, wanted) + 0.5, tf.uint8)
-
-
-def export(paper: str, model: store.Folder, out: Path) -> Path:
-    """Write `out/<next version>`. The paper's `serving.endpoint(network)` handles one request of strings."""
-    if keras.backend.backend() != "tensorflow":
-        raise InputError("a SavedModel is exported with KERAS_BACKEND=tensorflow")
-    network = store.load_network(paper, store.resolve(paper, model))
-    endpoint = importlib.import_module(f"{paper}.serving").endpoint(network)
-    inputs = list(inspect.signature(endpoint).parameters)
-    one = tf.function(endpoint, input_signature=[tf.TensorSpec((), tf.string)] * len(inputs))
-    outputs = tf.nest.map_structure(tf.TensorSpec.from_tensor, one.get_concrete_function().structured_outputs)
-
-    def serve(*batches: Tensor) -> dict[str, Tensor]:
-        return dict(tf.map_fn(lambda row: one(*row), batches, fn_output_signature=outputs))
-
-    archive = keras.export.ExportArchive()
-    archive.track(network)
-    archive.add_endpoint("serving_default", serve, [tf.TensorSpec((None,), tf.string, name) for name in inputs])
-    versions = [int(path.name) for path in out.glob("*") if path.name.isdecimal()]
-    folder = out / str(max(versions, default=0) + 1)
-    with replacing(folder) as temporary:  # TF Serving polls for new versions, and must not see half of one
-        archive.write_out(str(temporary), verbose=False)
-    return folder

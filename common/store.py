@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import keras
 
 FORMAT = 1
+GRAPH_VERSION = 2  # raise it when an `infer` method changes, so that stored graphs are made anew
 CONFIG, WEIGHTS, GRAPH = "config.json", "model.weights.h5", "model.onnx"
 Folder = str | os.PathLike[str] | None
 
@@ -25,6 +26,17 @@ def resolve(paper: str, folder: Folder) -> Path:
         return Path(__file__).parent.parent / paper / "weights"
     path = Path(folder)
     return path / "model" if (path / "model" / CONFIG).exists() else path
+
+
+def origin(paper: str, folder: Folder) -> str:
+    """For a table's title: which model it is, and where its training budget is stated."""
+    path = resolve(paper, folder)
+    return f"shipped; budget in {paper}/weights/CARD.md" if path == resolve(paper, None) else str(path)
+
+
+def configured(kind: type, fields: dict[str, Any]) -> Any:
+    """A frozen dataclass from its JSON."""
+    return kind(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})
 
 
 def read_config(paper: str, folder: Path) -> Any:
@@ -38,8 +50,7 @@ def read_config(paper: str, folder: Path) -> Any:
             raise InputError(f"{path}: format {stored['format']} is from a newer inkwright; upgrade to use it")
         if stored["paper"] != paper:
             raise InputError(f"{folder}: holds a {stored['paper']} model, not a {paper} model")
-        fields = {name: tuple(value) if isinstance(value, list) else value for name, value in stored["network"].items()}
-        return importlib.import_module(f"{paper}.config").NetworkConfig(**fields)
+        return configured(importlib.import_module(f"{paper}.config").NetworkConfig, stored["network"])
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -52,7 +63,7 @@ def fingerprint(paper: str, folder: Path) -> str:
     if not (folder / WEIGHTS).is_file():
         raise InputError(f"{folder}: {WEIGHTS} is missing")
     config = json.dumps(json.loads((folder / CONFIG).read_bytes()), sort_keys=True)
-    return hashlib.sha256(config.encode() + (folder / WEIGHTS).read_bytes()).hexdigest()
+    return hashlib.sha256(f"{GRAPH_VERSION}{config}".encode() + (folder / WEIGHTS).read_bytes()).hexdigest()
 
 
 def save(folder: Path, paper: str, config: Any, network: "keras.Model") -> None:

@@ -8,7 +8,7 @@ from common.files import replacing
 
 Cell = str | int | float | None
 Row = Mapping[str, Cell]
-_FINE = ("SSIM", "CER", "PLCC", "SROCC", "MAE", "AD")  # columns that lie between 0 and 1
+_FINE = ("SSIM", "CER", "PLCC", "SROCC", "MAE", "AD", "(M)", "GFLOPs")  # columns that need a third decimal
 
 
 def _cell(column: str, value: Cell) -> str:
@@ -30,11 +30,11 @@ def show(title: str, rows: Sequence[Row], csv_path: Path | None = None) -> None:
         write_csv(csv_path, [columns, *([row.get(column) for column in columns] for row in rows)])
 
 
-def _as_text(cell: Cell) -> Cell:
+def as_text(cell: Cell) -> Cell:
     """A spreadsheet would run text that starts like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def write_csv(path: Path, lines: Sequence[Sequence[Cell]]) -> None:
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        csv.writer(file).writerows([_as_text(cell) for cell in line] for line in lines)
+        csv.writer(file).writerows([as_text(cell) for cell in line] for line in lines)

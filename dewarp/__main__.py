@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from common import images, runtime
-from common.batch import Batch, Input
+from common.batch import Batch, Input, Scale
 from common.cli import Inputs, Out, print_json, run
 from common.files import replacing
 from dewarp.predictor import Dewarper
 
 
-def main(inputs: Inputs, out: Out, save_map: bool = False, json: bool = False, model: Path | None = None) -> int:
+def main(
+    inputs: Inputs, out: Out, scale: Scale, save_map: bool = False, json: bool = False, model: Path | None = None
+) -> int:
     """Flatten photos of pages. A page that is flat already keeps its pixels.
 
     Args:
@@ -21,10 +23,11 @@ def main(inputs: Inputs, out: Out, save_map: bool = False, json: bool = False, m
         json: Print one JSON object a file, with whether it was changed.
         model: A model folder. Default: the shipped model.
     """
-    batch, dewarper = Batch(inputs, out), Dewarper(model)
+    batch, dewarper = Batch(inputs, scale, out), Dewarper(model)
+    batch.skip_done()
 
-    def flatten_file(item: Input) -> tuple[Path, bool]:
-        target, changes = batch.output(item), []
+    def flatten_file(item: Input) -> bool:
+        target, changes = item.target, []
 
         def flat_pages() -> Iterator[images.Page]:
             for number, page in enumerate(images.pages(item.path), 1):
@@ -36,13 +39,13 @@ def main(inputs: Inputs, out: Out, save_map: bool = False, json: bool = False, m
                 yield replace(page.edited(result.image), dpi=None) if result.changed else page
 
         images.save(target, flat_pages())
-        return target, any(changes)
+        return any(changes)
 
-    for item, (target, changed) in batch.run(flatten_file, min(4, runtime.cores())):
+    for item, changed in batch.run(flatten_file, min(4, runtime.cores())):
         if json:
-            print_json({"path": str(item.path), "output": str(target), "changed": changed})
+            print_json({"path": str(item.path), "output": str(item.target), "changed": changed})
         else:
-            print(target)
+            print(item.target)
     return batch.status
 
 

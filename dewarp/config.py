@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from common.training.config import Schedule
 
 MARGIN = 0.08  # of a later pass's view, on each side of the page as the pass before saw it
+TRIM = 0.01  # of the page, cut from each blank side, so that no sliver of the desk is left
 PATCH = 64
-PRINT_AREA = 800 * 1050  # pixels of a page when its print is looked at, to find which way is up
+PRINT_AREA = 800 * 1050  # pixels of a page when its print is looked at, to level it and find which way is up
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class NetworkConfig:
     guidance: float = 0.005  # σ; 0 leaves the mask's guidance out
     upsampling: int = 8
     passes: int = 1  # each further pass looks at the page as the one before flattened it, and corrects that
-    checks: bool = False  # outputs that say whether the page is flat already, and which way is up
+    checks: bool = False  # say whether the page is flat already and which way is up; level its lines and trim it
 
     @property
     def tokens(self) -> int:
@@ -50,9 +51,25 @@ class Recipe:
 
 
 PAPER = Recipe()
-_UNGUIDED = NetworkConfig(guidance=0.0)
+SMALL = Recipe(  # the paper's design, small enough to compare its variants on a CPU
+    NetworkConfig(size=96, stem_kernel=5, stem_widths=(8, 16, 32), stem_blocks=1, heads=2, pooling=(3, 2, 1)),
+    Schedule(1000, 8, "muon", 4e-3, (0.9, 0.99), weight_decay=0.05, clip=2.0, shape="trapezoid", echo=2),
+    page_pool=100,
+)
+
+
+def _variants(base: Recipe) -> dict[str, Recipe]:
+    unguided = replace(base, network=replace(base.network, guidance=0.0), mask_weight=0.0)
+    return {
+        "paper": base,
+        "neither": replace(unguided, curvature_weight=0.0),
+        "curvature_only": unguided,
+        "guidance_only": replace(base, curvature_weight=0.0),
+        "both": base,
+    }
+
+
 RECIPES = {
-    "paper": PAPER,
     "compact": Recipe(
         NetworkConfig(
             size=256,
@@ -79,8 +96,6 @@ RECIPES = {
         replace(PAPER.schedule, steps=20, batch=2, rate=1e-3),
         page_pool=4,
     ),
-    "neither": replace(PAPER, network=_UNGUIDED, mask_weight=0.0, curvature_weight=0.0),
-    "curvature_only": replace(PAPER, network=_UNGUIDED, mask_weight=0.0),
-    "guidance_only": replace(PAPER, curvature_weight=0.0),
-    "both": PAPER,
+    **_variants(PAPER),
+    **{f"small_{name}": recipe for name, recipe in _variants(SMALL).items()},
 }

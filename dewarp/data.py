@@ -11,7 +11,7 @@ import numpy as np
 from common import images, warp
 from common.synth import bending, camera, desk, pages
 from common.synth.assets import Assets, Rng, log_uniform, pick
-from common.training.feed import Batch, share_of, shuffled
+from common.training.feed import WHOLE, Batch, Shard, share_of, shuffled
 from dewarp import extract
 from dewarp.config import MARGIN, PATCH, NetworkConfig
 from dewarp.datasets import Example
@@ -164,8 +164,8 @@ class Photos:
             "turns": np.array(turns, np.int32),
         }
 
-    def batch(self, seed: int, index: int, size: int) -> Batch:
-        samples = [self.sample(seed, index * size + i) for i in range(size)]
+    def batch(self, seed: int, index: int, size: int, shard: Shard = WHOLE) -> Batch:
+        samples = [self.sample(seed, index * size + i) for i in shard.rows(size)]
         return {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
 
     def augment(self, batch: Batch, rng: Rng) -> Batch:

@@ -1,5 +1,6 @@
 """`python -m dewarp.evaluate`"""
 
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -11,13 +12,15 @@ import cv2
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from common import images, ocr, runtime, tables, tesseract
+from common import images, ocr, runtime, store, tables, tesseract
+from common.ablation import Study
 from common.cli import progress, run
+from common.errors import InputError
 from common.metrics.geometry import distortion, ms_ssim
 from common.sheets import sheet
 from common.synth.assets import Assets
 from common.synth.desk import photographed_page
-from dewarp import datasets
+from dewarp import ablations, datasets
 from dewarp.predictor import Dewarper
 
 Reader = Callable[[np.ndarray], str]
@@ -26,6 +29,17 @@ READERS: dict[str, Reader] = {
     "rapidocr": ocr.read_text,
     "tesseract": lambda rgb: tesseract.read(rgb, "-c", "thresholding_method=2"),
 }
+
+
+PUBLISHED: list[tables.Row] = [
+    dict(zip(("set", "method", "MS-SSIM", "LD", "AD", "CER"), row, strict=True))
+    for row in (
+        ("DocUNet", "untouched", 0.247, 20.5, 1.006, 0.517),
+        ("DocUNet", "UVDoc", 0.544, 6.83, 0.315, 0.171),
+        ("DocUNet", "ForCenNet, trained on Doc3D", 0.579, 4.91, 0.19, 0.158),
+        ("DIR300", "ForCenNet, trained on Doc3D", 0.709, 4.73, 0.136, 0.153),
+    )
+]
 
 
 def measure(
@@ -44,6 +58,10 @@ def measure(
     return row
 
 
+def _legible(text: str) -> dict[str, float]:
+    return {"characters read": len(text), "words of 4 letters or more": len(re.findall(r"\b[^\W\d_]{4,}\b", text))}
+
+
 def compare(
     methods: dict[str, Callable[[np.ndarray], np.ndarray]], samples: Iterable[Sample], read: Reader | None
 ) -> tuple[list[tables.Row], list[np.ndarray]]:
@@ -59,7 +77,7 @@ def compare(
             scores[name]["ms"].append(1000 * (time.perf_counter() - started))
         tiles += [images.shrink(result, 400) for result in results if len(tiles) < 40 * len(methods)]
         if scan is None:
-            rows = [{"characters read": float(len(read(result)))} if read else {} for result in results]
+            rows = [_legible(read(result)) if read else {} for result in results]
         else:
             if (key := hash(scan.tobytes())) not in truths:
                 truths[key] = read(scan) if read else ""
@@ -73,8 +91,10 @@ def compare(
 
 
 def evaluate(
+    study: Study,
     model: Path | None = None,
     data: Path | None = None,
+    table: Literal[1, 2] = 1,
     reader: Literal["rapidocr", "tesseract", "none"] = "rapidocr",
     limit: int | None = None,
     out: Path | None = None,
@@ -84,24 +104,33 @@ def evaluate(
     Args:
         model: A model folder. Default: the shipped model.
         data: DocUNet, DIR300, Inv3DReal, Doc3D, UVDoc, or plain photos. Default: 10 synthetic photos.
+        table: 1 is the paper's comparison, and 2 its ablation.
         reader: The OCR engine for ED and CER.
         limit: Use only the first so many photos.
         out: A folder for table.csv and examples.jpg.
     """
-    dewarper, examples = Dewarper(model), datasets.read(data)[:limit] if data else []
-    count = len(examples) or limit or 10
-    samples: Iterable[Sample] = (
-        ((*example.load(), example.true_words()) for example in examples)
-        if data
-        else ((*photographed_page(np.random.default_rng([7, i]), Assets(), 1600), []) for i in range(count))
-    )
+    examples = datasets.read(data)[:limit] if data else []
+    count, read = len(examples) or limit or 10, READERS.get(reader)
+    source = f"Data: {data.resolve().name if data else 'synthetic'}, {count} photos; text read by: {reader}."
+
+    def samples() -> Iterable[Sample]:
+        drawn = ((*photographed_page(np.random.default_rng([7, i]), Assets(), 1600), list[str]()) for i in range(count))
+        return progress(((*e.load(), e.true_words()) for e in examples) if data else drawn, "Evaluating", count)
+
+    def score(method: ablations.Method) -> tuple[tables.Row, list[np.ndarray]]:
+        [row], tiles = compare({"": method}, samples(), read)
+        return row, tiles
+
+    if table == 2:
+        if not all(example.scan or example.map for example in examples):
+            raise InputError(f"{data}: has photos without a flat page to compare with")
+        ablations.show(study, score, source, out)
+        return
+    dewarper = Dewarper(model)
     methods = {"untouched": lambda photo: photo, "inkwright": lambda photo: dewarper.flatten(photo).image}
-    rows, tiles = compare(methods, progress(samples, "Evaluating", count), READERS.get(reader))
-    tables.show(
-        f"{count} photos; text read by: {reader}. LD and AD use DIS flow, not SIFT flow.",
-        rows,
-        out and out / "table.csv",
-    )
+    rows, tiles = compare(methods, samples(), read)
+    tables.show(f"Table 1. {source} Model: {store.origin('dewarp', model)}.", rows, out and out / "table.csv")
+    tables.show("The paper's. Its LD and AD use SIFT flow, ours DIS flow.", PUBLISHED, out and out / "published.csv")
     if out:
         images.save(out / "examples.jpg", sheet(tiles, 8))
 

@@ -28,11 +28,16 @@ def composed(previous: Tensor, found: Tensor, again: Tensor) -> Tensor:
     return found + again * (_at(previous, (found - MARGIN) / (1 - 2 * MARGIN)) - found)
 
 
-def sparing(grid: Tensor, mask: Tensor) -> Tensor:
-    """The grid, moved outwards on each side whose edge runs through print, so that none is cut off."""
-    sides = ops.stack([grid[:, :, 0], grid[:, 0], grid[:, :, -1], grid[:, -1]], 1)
-    printed = ops.max(warp.sample(mask, sides * mask.shape[1] - 0.5), (2, 3))
-    before, after = ops.split(_SPARE * ops.clip(5 * printed - 1.25, 0, 1)[:, None, None], 2, -1)
+def sparing(grid: Tensor, mask: Tensor, in_photo: Tensor, trim: float) -> Tensor:
+    """The grid, less `trim` on each blank side. A side that runs through print moves outwards, if the photo goes on."""
+
+    def sides(x: Tensor) -> Tensor:
+        return ops.stack([x[:, :, 0], x[:, 0], x[:, :, -1], x[:, -1]], 1)
+
+    near = ops.concatenate([sides(grid), sides(extended(grid, -trim))], 2)
+    printed = ops.clip(5 * ops.max(warp.sample(mask, near * mask.shape[1] - 0.5), (2, 3)) - 1.25, 0, 1)
+    room = ops.mean(ops.clip((0.5 - ops.max(ops.abs(sides(in_photo) - 0.5), -1)) / _SPARE + 0.5, 0, 1), 2)
+    before, after = ops.split((printed * (_SPARE * room + trim) - trim)[:, None, None], 2, -1)
     return _at(grid, (1 + before + after) * warp.identity(grid.shape[1], grid.shape[2], (1, 1)) - before)
 
 

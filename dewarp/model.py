@@ -8,8 +8,8 @@ from keras import layers, ops
 
 from common import warp
 from common.layers import ConfiguredModel, Tensor, attend, conv, f32, gelu, standardized, tokens, upsample
-from dewarp import geometry
-from dewarp.config import MARGIN, PATCH, NetworkConfig
+from dewarp import geometry, levelling
+from dewarp.config import MARGIN, PATCH, TRIM, NetworkConfig
 
 
 def feature_extractor(config: NetworkConfig) -> keras.Model:
@@ -168,14 +168,17 @@ class Network(ConfiguredModel):
         return outputs
 
     def infer(self, view: Tensor, page: Tensor, previous: Tensor, again: Tensor, size: Tensor) -> dict[str, Tensor]:
-        """One pass. `previous` is the map along which the view was cut, and `size` the photo's width and height."""
+        """One pass. `previous` is the map along which view and page were cut, `size` the photo's (x, y)."""
         output = self(view, again, geometry.printed_patches(page))
-        found = geometry.composed(previous, output["map"], again)
-        checks = self.config.checks
+        grid, checks, span = output["map"], self.config.checks, 1 - 2 * MARGIN
+        if checks:
+            grid = grid + span * levelling.correction((grid - MARGIN) / span, page)
+        found = geometry.composed(previous, grid, again)
+        spared = geometry.sparing(grid, output["mask"], found, TRIM * checks)
         return {
             "map": found,
             "next_view": geometry.extended(found, MARGIN),
-            "spared": geometry.composed(previous, geometry.sparing(output["map"], output["mask"]), again),
+            "spared": geometry.composed(previous, spared, again),
             "page_size": geometry.page_size(found, size),
             "flat": output["flat"] > 0 if checks else ops.zeros_like(again, "bool"),
             "turns": geometry.turns(output["votes"]) if checks else ops.zeros_like(again, "int32"),

@@ -45,7 +45,7 @@ class Dewarper:
     """Flattens pages. One instance can be shared between threads."""
 
     def __init__(self, model: store.Folder = None) -> None:
-        self._graph = runtime.Graph("dewarp", model, min(2, runtime.cores()))
+        self._graph = runtime.Graph("dewarp", model, 2)
 
     def flatten(self, image: images.Source) -> Flattening:
         pixels = images.load(image)

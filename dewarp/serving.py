@@ -1,5 +1,6 @@
-"""The SavedModel's graph: an encoded photo in, the page and its map out, by the steps of `passes.py`."""
+"""The SavedModel's graph: a photo in, the page and its map out, by the steps of `passes.py`."""
 
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -30,13 +31,12 @@ def _halved(pixels: Tensor, least: int) -> Tensor:
     return serving.resized(pixels, size[0] // factor, size[1] // factor)
 
 
-def endpoint(network: Any) -> serving.Endpoint:
+def endpoint(network: Any, folder: Path) -> serving.Endpoint:
     config, blank = network.config, tf.zeros((1, PATCH, PATCH, 1), tf.uint8)
     side, unit = config.size, tf.constant(warp.identity(config.nodes, config.nodes, (1, 1))[None])
 
-    def flatten(image_bytes: Tensor) -> dict[str, Tensor]:
-        photo = serving.decode(image_bytes)
-        detailed, size = _halved(photo, 750), tf.cast(tf.shape(photo)[1::-1], tf.float32)
+    def flatten(image: Tensor) -> dict[str, Tensor]:
+        detailed, size = _halved(image, 750), tf.cast(tf.shape(image)[1::-1], tf.float32)
         small = _halved(detailed, 3 * side // 2)
 
         def look(picture: Tensor, page: Tensor, previous: Tensor, again: float) -> Any:
@@ -44,7 +44,7 @@ def endpoint(network: Any) -> serving.Endpoint:
             return network.infer(view[None], page, previous, tf.constant([again]), size)
 
         output = look(small, blank, unit, 0.0)
-        changed, result, grid = ~output["flat"][0], photo, unit[0] * (size - 1)
+        changed, result, grid = ~output["flat"][0], image, unit[0] * (size - 1)
         if changed:
             for number in range(2, config.passes + 1):
                 page = blank
@@ -57,7 +57,7 @@ def endpoint(network: Any) -> serving.Endpoint:
                 output = look(view, page, output["map"], 1.0)
             shape, turns = tf.cast(tf.round(output["page_size"]), tf.int32), output["turns"][0]
             turned = tf.ensure_shape(tf.image.rot90(output["spared"], -turns), unit.shape)
-            result, grid = _cut(photo, turned, tf.where(turns % 2 == 1, shape, shape[::-1])), turned[0] * size - 0.5
-        return {"image_bytes": tf.io.encode_png(result, compression=1), "grid": grid, "changed": changed}
+            result, grid = _cut(image, turned, tf.where(turns % 2 == 1, shape, shape[::-1])), turned[0] * size - 0.5
+        return {"image": result, "grid": grid, "changed": changed}
 
     return flatten

@@ -1,19 +1,19 @@
 """`inkwright redact` and `inkwright scan`, on files and folders."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 import tyro
 
 from common import images, regions
-from common.batch import Batch, Input
+from common.batch import Batch, Input, Scale
 from common.cli import Inputs, Out, console
 from common.errors import InputError, UsageError
-from common.files import read_lines, replacing
+from common.files import read_lines
+from common.journal import Journal, Row
 from inkwright import pdf
 from inkwright.lines import ReaderName
 from inkwright.redaction import Redaction, Redactor, Style, outlined
@@ -43,8 +43,6 @@ class Privacy:
     """A .jsonl file to list each page's kinds and boxes in. It never holds the private text."""
 
     def redactor(self) -> Redactor:
-        if self.report and self.report.suffix.lower() not in (".jsonl", ".json"):
-            raise UsageError(f"{self.report}: --report takes a name that ends in .jsonl")
         words = (
             [word for line in read_lines(self.words) for word in re.split("[\t,;，；、]", line)] if self.words else []
         )
@@ -53,28 +51,28 @@ class Privacy:
         return Redactor(self.pattern, words, self.all, self.style, self.reader)
 
 
-class _Review:
-    """Keeps the report, and holds back pages that may still show private text."""
+class _Outcome(NamedTuple):
+    """A page, and what there is to say of it."""
 
-    def __init__(self, privacy: Privacy, batch: Batch) -> None:
-        self.privacy, self.batch = privacy, batch
-        self.rows: list[dict[str, Any]] = []
+    sheet: pdf.Sheet | None  # None if it is held back, or has been written
+    row: Row | None = None  # of the report
+    problem: str = ""
+    remark: str = ""
 
-    def check(self, item: Input, number: int, result: Redaction) -> None:
-        found = [{"kind": finding.kind, "box": finding.box.round().astype(int).tolist()} for finding in result.findings]
-        self.rows.append({"path": str(item.path), "page": number, "reliable": result.reliable, "findings": found})
-        if not result.reliable:
-            cause = advice(result.quality.reasons) if result.quality.verdict == "retake" else "text still matches"
-            problem = f"{item.path}: page {number} cannot be read reliably ({cause}), so private text may remain"
-            if not self.privacy.keep_poor:
-                raise InputError(f"{problem}; not written without --keep-poor")
-            self.batch.fail(InputError(problem))
 
-    def finish(self) -> int:
-        if self.privacy.report:
-            with replacing(self.batch.unused(self.privacy.report)) as temporary:
-                temporary.write_text("".join(json.dumps(row) + "\n" for row in self.rows))
-        return self.batch.status
+def _reviewed(item: Input, number: int, sheet: pdf.Sheet, result: Redaction, keep_poor: bool) -> _Outcome:
+    """Hold back a page that may still show private text."""
+    found = [{"kind": finding.kind, "box": finding.box.round().astype(int).tolist()} for finding in result.findings]
+    row = {"path": str(item.path), "page": number, "reliable": result.reliable, "findings": found}
+    if result.reliable:
+        return _Outcome(sheet, row)
+    cause = advice(result.quality.reasons) if result.quality.verdict == "retake" else "text still matches"
+    problem = f"{item.path}: page {number} cannot be read reliably ({cause}), so private text may remain"
+    return (
+        _Outcome(sheet, row, problem)
+        if keep_poor
+        else _Outcome(None, row, f"{problem}; not written without --keep-poor")
+    )
 
 
 def _is_pdf(path: Path) -> bool:
@@ -85,42 +83,75 @@ def _pages(path: Path) -> Iterator[tuple[int, images.Page]]:
     return enumerate(pdf.pages(path) if _is_pdf(path) else images.pages(path), 1)
 
 
-def _write(target: Path, sheets: Iterable[pdf.Sheet]) -> Path:
-    if _is_pdf(target):
-        pdf.write(target, sheets)
-    else:
-        images.save(target, (page for page, _ in sheets))
-    return target
+class _HeldBack(Exception):
+    pass
 
 
-def redact(inputs: Inputs, out: Out, privacy: Privacy, dry_run: bool = False) -> int:
+def _written(item: Input, outcomes: Iterable[_Outcome]) -> tuple[list[_Outcome], bool]:
+    """Write the input's file, unless a page is held back. Returns the outcomes without their pixels."""
+    seen = []
+
+    def sheets() -> Iterator[pdf.Sheet]:
+        for outcome in outcomes:
+            seen.append(outcome._replace(sheet=None))
+            if outcome.sheet is None:
+                raise _HeldBack
+            yield outcome.sheet
+
+    try:
+        if _is_pdf(item.target):
+            pdf.write(item.target, sheets())
+        else:
+            images.save(item.target, (page for page, _ in sheets()))
+    except _HeldBack:
+        return seen, False
+    return seen, True
+
+
+def _told(batch: Batch, outcomes: Iterable[_Outcome]) -> list[Row]:
+    """Print what there is to say, and return the report's rows."""
+    rows = []
+    for outcome in outcomes:
+        if outcome.problem:
+            batch.fail(InputError(outcome.problem))
+        if outcome.remark:
+            console.print(outcome.remark)
+        rows += [outcome.row] if outcome.row else []
+    return rows
+
+
+def _write_each(batch: Batch, scale: Scale, report: Journal, pages: Callable[[Input], Iterable[_Outcome]]) -> int:
+    with report.writing(batch, scale.skip_existing) as add:
+        for item, (outcomes, written) in batch.run(lambda item: _written(item, pages(item))):
+            add(_told(batch, outcomes))
+            if written:
+                print(item.target)
+    return batch.status
+
+
+def redact(inputs: Inputs, out: Out, privacy: Privacy, scale: Scale, dry_run: bool = False) -> int:
     """Erase what is private from images and PDFs, and nothing else.
 
     Args:
         dry_run: Erase nothing: write NAME.review.EXT with the boxes drawn on it.
     """
-    batch = Batch(inputs, out, [privacy.words] if privacy.words else [], SUFFIXES)
-    redactor, review = privacy.redactor(), _Review(replace(privacy, keep_poor=True) if dry_run else privacy, batch)
+    batch = Batch(inputs, scale, out, [privacy.words] if privacy.words else [], SUFFIXES, ".review" * dry_run)
+    report, redactor = Journal(privacy.report), privacy.redactor()
 
-    def sheets(item: Input) -> Iterator[pdf.Sheet]:
+    def pages(item: Input) -> Iterator[_Outcome]:
         for number, page in _pages(item.path):
-            review.check(item, number, result := redactor.redact(page.pixels))
+            result = redactor.redact(page.pixels)
             if dry_run:
-                yield images.Page(outlined(page.pixels, result.findings), dpi=page.dpi), ()
+                sheet: pdf.Sheet = images.Page(outlined(page.pixels, result.findings), dpi=page.dpi), ()
             else:
                 area = regions.draw((finding.box for finding in result.findings), page.pixels.shape)
-                yield page.edited(result.image, area), result.lines
+                sheet = page.edited(result.image, area), result.lines
+            yield _reviewed(item, number, sheet, result, privacy.keep_poor or dry_run)
 
-    def redact_file(item: Input) -> Path:
-        target = batch.output(item)
-        return _write(batch.unused(target.with_stem(f"{target.stem}.review")) if dry_run else target, sheets(item))
-
-    for _, target in batch.run(redact_file):
-        print(target)
-    return review.finish()
+    return _write_each(batch, scale, report, pages)
 
 
-def scan(inputs: Inputs, out: Out, privacy: Privacy, redact: bool = False) -> int:
+def scan(inputs: Inputs, out: Out, privacy: Privacy, scale: Scale, redact: bool = False) -> int:
     """Flatten photos of pages, say which to retake, and write images, or with -o NAME.pdf one searchable PDF.
 
     Args:
@@ -129,21 +160,35 @@ def scan(inputs: Inputs, out: Out, privacy: Privacy, redact: bool = False) -> in
     if privacy != Privacy() and not redact:
         raise UsageError("the options that say what to erase need --redact")
     joined = _is_pdf(out) and not out.is_dir()
-    batch = Batch(inputs, None if joined else out, [privacy.words] if privacy.words else [], SUFFIXES)
-    scanner, review = Scanner(privacy.redactor() if redact else None), _Review(privacy, batch)
+    if joined and scale.skip_existing:
+        raise UsageError("--skip-existing cannot continue one PDF; give -o a folder, and join its pages afterwards")
+    batch = Batch(inputs, scale, None if joined else out, [privacy.words] if privacy.words else [], SUFFIXES)
+    report, scanner = Journal(privacy.report), Scanner(privacy.redactor() if redact else None)
 
-    def sheets(item: Input, searchable: bool) -> Iterator[pdf.Sheet]:
+    def pages(item: Input) -> Iterator[_Outcome]:
         for number, page in _pages(item.path):
-            result = scanner.scan(page.pixels, searchable)
+            result = scanner.scan(page.pixels, joined or _is_pdf(item.target))
+            sheet = replace(page.edited(result.image), dpi=None if result.changed else page.dpi), result.lines
+            outcome = _Outcome(sheet)
             if result.redaction:
-                review.check(item, number, result.redaction)
-            if result.quality.verdict in ("doubtful", "retake"):
-                console.print(f"{item.path}: page {number}: {result.quality.verdict}: {advice(result.quality.reasons)}")
-            yield replace(page.edited(result.image), dpi=None if result.changed else page.dpi), result.lines
+                outcome = _reviewed(item, number, sheet, result.redaction, privacy.keep_poor)
+            if outcome.sheet and (verdict := result.quality.verdict) in ("doubtful", "retake"):
+                outcome = outcome._replace(
+                    remark=f"{item.path}: page {number}: {verdict}: {advice(result.quality.reasons)}"
+                )
+            yield outcome
+            if not outcome.sheet:
+                return
 
-    if joined:
-        print(_write(batch.unused(out), batch.stream(lambda item: sheets(item, True))))
-    else:
-        for _, target in batch.run(lambda item: _write(batch.output(item), sheets(item, _is_pdf(batch.output(item))))):
-            print(target)
-    return review.finish()
+    if not joined:
+        return _write_each(batch, scale, report, pages)
+
+    def sheets() -> Iterator[pdf.Sheet]:
+        with report.writing(batch, False) as add:
+            for _, outcome in batch.stream(pages):
+                add(_told(batch, [outcome]))
+                yield from [outcome.sheet] if outcome.sheet else []
+
+    pdf.write(batch.unused(out), sheets())
+    print(out)
+    return batch.status

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from common import images, runtime, tables
-from common.batch import Batch, Input
+from common import images, runtime
+from common.batch import Batch, Input, Scale
 from common.cli import Inputs, print_json, run
 from common.errors import UsageError
+from common.journal import Journal
 from quality.predictor import QualityScorer, advice, overlay
 
 _FIELDS = ("score", "ocr_accuracy", "appearance", "verdict", "reasons")
@@ -14,6 +15,7 @@ _FIELDS = ("score", "ocr_accuracy", "appearance", "verdict", "reasons")
 
 def main(
     inputs: Inputs,
+    scale: Scale,
     json: bool = False,
     csv: Path | None = None,
     heatmaps: Path | None = None,
@@ -31,9 +33,10 @@ def main(
     """
     if min_score is not None and not 0 <= min_score <= 1:
         raise UsageError("--min-score must be between 0 and 1")
-    if csv and csv.suffix.lower() != ".csv":
-        raise UsageError(f"{csv}: --csv takes a name that ends in .csv")
-    batch, scorer = Batch(inputs, heatmaps), QualityScorer(model)
+    if min_score and scale.skip_existing and not csv:
+        raise UsageError("--min-score with --skip-existing needs --csv, which holds the earlier scores")
+    sheet = Journal(csv, ("path", "page", *_FIELDS))
+    batch, scorer = Batch(inputs, scale, heatmaps), QualityScorer(model)
 
     def score_file(item: Input) -> list[dict[str, Any]]:
         rows, pictures = [], []
@@ -42,28 +45,20 @@ def main(
             rows.append({"path": str(item.path), "page": number} | {name: getattr(result, name) for name in _FIELDS})
             pictures += [images.Page(overlay(images.to_rgb(page.pixels), result.heatmap))] if heatmaps else []
         if heatmaps:
-            images.save(batch.output(item), pictures)
+            images.save(item.target, pictures)
         return rows
 
-    lines: list[list[tables.Cell]] = [["path", "page", *_FIELDS]]
-    below = False
-    for _, rows in batch.run(score_file, min(4, runtime.cores())):
-        for row in rows:
-            if json:
-                print_json(row)
-            else:
-                print(
-                    row["path"],
-                    f"{row['score']:.3f}",
-                    row["verdict"],
-                    advice(row["reasons"]),
-                    sep="\t",
-                )
-            lines.append(list((row | {"reasons": " ".join(row["reasons"])}).values()))
-            below |= row["score"] < (min_score or 0)
-    if csv:
-        tables.write_csv(csv, lines)
-    return batch.status or int(below)
+    with sheet.writing(batch, scale.skip_existing) as add:
+        lowest = min((float(row["score"]) for row in sheet.kept), default=1.0)
+        for _, rows in batch.run(score_file, min(4, runtime.cores())):
+            add([row | {"reasons": " ".join(row["reasons"])} for row in rows])
+            for row in rows:
+                if json:
+                    print_json(row)
+                else:
+                    print(row["path"], f"{row['score']:.3f}", row["verdict"], advice(row["reasons"]), sep="\t")
+                lowest = min(lowest, row["score"])
+    return batch.status or int(lowest < (min_score or 0))
 
 
 if __name__ == "__main__":

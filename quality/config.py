@@ -1,6 +1,6 @@
 """The network's shape and the recipes. Imports no Keras."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from common.training.config import Schedule
 
@@ -39,34 +39,43 @@ class Recipe:
 
 
 PAPER = Recipe()
-RECIPES = {
-    "paper": PAPER,
-    "compact": Recipe(
-        NetworkConfig(
-            crop=128,
-            stem_widths=(24, 48, 48),
-            patch=2,
-            width=64,
-            heads=2,
-            mlp_ratio=2,
-            taps=(0, 1),
-            resnet_stride=4,
-            resnet_widths=(16, 16, 32, 32),
-            resnet_blocks=(1, 1, 1, 1),
-            bottleneck=False,
-            normalize=False,
-        ),
-        Schedule(15_000, 32, "muon", 1.5e-3, (0.9, 0.99), weight_decay=0.15, clip=1.0, shape="trapezoid", mixed=True),
-        crops=2,
-        area_weight=1.0,
+COMPACT = Recipe(
+    NetworkConfig(
+        crop=128,
+        stem_widths=(24, 48, 48),
+        patch=2,
+        width=64,
+        heads=2,
+        mlp_ratio=2,
+        taps=(0, 1),
+        resnet_stride=4,
+        resnet_widths=(16, 16, 32, 32),
+        resnet_blocks=(1, 1, 1, 1),
+        bottleneck=False,
+        normalize=False,
     ),
+    Schedule(15_000, 32, "muon", 1.5e-3, (0.9, 0.99), weight_decay=0.15, clip=1.0, shape="trapezoid", mixed=True),
+    crops=2,
+    area_weight=1.0,
+)
+SMALL = replace(COMPACT, schedule=replace(COMPACT.schedule, steps=1000, batch=16, rate=3e-3), area_weight=0.0)
+
+
+def _variants(base: Recipe) -> dict[str, Recipe]:
+    parts = {"vit": (False, False), "weighting": (False, True), "transposed": (True, False), "both": (True, True)}
+    return {"paper": base} | {  # Table 1
+        name: replace(base, network=replace(base.network, transposed=transposed, weighting=weighting))
+        for name, (transposed, weighting) in parts.items()
+    }
+
+
+RECIPES = {
+    "compact": COMPACT,
     "smoke": Recipe(
         NetworkConfig(32, width=8, heads=2, taps=(0, 1), resnet_widths=(4, 4, 4, 4), resnet_blocks=(1, 1, 1, 1)),
         Schedule(20, 2, "adam", 1e-3),
         crops=2,
     ),
-    "vit": Recipe(NetworkConfig(transposed=False, weighting=False)),  # Table 1, and the next three
-    "weighting": Recipe(NetworkConfig(transposed=False)),
-    "transposed": Recipe(NetworkConfig(weighting=False)),
-    "both": PAPER,
+    **_variants(PAPER),
+    **{f"small_{name}": recipe for name, recipe in _variants(SMALL).items()},
 }

@@ -9,11 +9,11 @@ import numpy as np
 from common import images
 from common.synth.assets import Rng
 from common.synth.damage import REASONS
-from common.training.feed import Batch, shuffled
+from common.training.feed import WHOLE, Batch, Shard, shuffled
 from quality.crops import SIDE
 from quality.datasets import Example
 
-_CACHED = 20_000  # small images kept in memory
+_CACHED = 30_000  # small images kept in memory
 
 
 def _load(path: Path, side: int) -> np.ndarray:
@@ -44,9 +44,9 @@ class Crops:
         )
         return np.stack([page[y : y + self.side, x : x + self.side] for y, x in places])
 
-    def batch(self, seed: int, index: int, size: int) -> Batch:
-        rng = np.random.default_rng([seed, index])
-        chosen = [self.examples[shuffled(seed, index * size + i, len(self.examples))] for i in range(size)]
+    def batch(self, seed: int, index: int, size: int, shard: Shard = WHOLE) -> Batch:
+        rng = np.random.default_rng([seed, index, shard.process])
+        chosen = [self.examples[shuffled(seed, index * size + i, len(self.examples))] for i in shard.rows(size)]
         labels = {
             name: np.array(
                 [-1 if (value := getattr(example, name)) is None else value for example in chosen], np.float32

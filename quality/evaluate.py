@@ -3,17 +3,23 @@
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 
-from common import images, tables, tesseract
+from common import images, store, tables, tesseract
+from common.ablation import Study
 from common.cli import progress, run
+from common.errors import UsageError
 from common.files import replacing
 from common.metrics.agreement import agreement
-from quality import datasets, label
-from quality.predictor import QualityScorer
+from common.sheets import sheet
+from quality import ablations, datasets, label
+from quality.predictor import QualityScorer, overlay
+
+_STREAMS = {2: "document stream", 3: "document stream", 4: "both streams"}  # that each table is about
+_PUBLISHED = {2: "PLCC 0.977, SROCC 0.892 on SmartDoc-QA", 4: "PLCC 0.9045, SROCC 0.8775 on its own set"}
 
 
 def _scatter(path: Path, series: list[tuple[str, str, list[float], list[float]]]) -> None:
@@ -29,7 +35,9 @@ def _scatter(path: Path, series: list[tuple[str, str, list[float], list[float]]]
         figure.savefig(temporary)
 
 
-def _report(scorer: QualityScorer, examples: list[datasets.Example], peers: bool, out: Path | None) -> None:
+def _report(
+    scorer: QualityScorer, examples: list[datasets.Example], peers: bool, title: str, table: int, out: Path | None
+) -> None:
     results, sharpness, confidence = [], [], []
     for example in progress(examples, "Scoring", len(examples)):
         rgb = images.load_rgb(example.path)
@@ -47,12 +55,15 @@ def _report(scorer: QualityScorer, examples: list[datasets.Example], peers: bool
     rows: list[dict[str, Any]] = []
     series = []
     for name, against, found in candidates:
+        if table and "stream" in name and name != _STREAMS[table]:
+            continue
         truth = [getattr(example, against) for example in examples]
         measured = agreement(found, truth) if found and None not in truth else {}
         series += [(name, against, found, truth)] if measured else []
         rows.append({"method": name, "against": against, **measured} | ({"MAE": None} if found is sharpness else {}))
     documents = len({example.document for example in examples})
-    tables.show(f"{len(examples)} pages of {documents} documents.", rows, out and out / "table.csv")
+    published = f" The paper's: {_PUBLISHED[table]}." if table in _PUBLISHED else ""
+    tables.show(f"{title}, {len(examples)} pages of {documents} documents.{published}", rows, out and out / "table.csv")
     verdicts: dict[str, list[float]] = {}
     for result, example in zip(results, examples, strict=True):
         verdicts.setdefault(result.verdict, []).append(example.accuracy or 0.0)
@@ -66,15 +77,27 @@ def _report(scorer: QualityScorer, examples: list[datasets.Example], peers: bool
         for verdict, truths in sorted(verdicts.items())
     ]
     tables.show("True OCR accuracy under each verdict.", calibration)
-    if out:
+    if out and series:
         _scatter(out / "scatter.png", series)
+    if out:
+        worst = sorted(
+            zip(examples, results, strict=True), key=lambda x: -abs((x[0].accuracy or 0) - x[1].ocr_accuracy)
+        )[:12]
+        tiles = [images.shrink(overlay(images.load_rgb(e.path), result.heatmap), 400) for e, result in worst]
+        images.save(
+            out / "examples.jpg", sheet(tiles, 6, [f"{r.ocr_accuracy:.2f} | {e.accuracy:.2f}" for e, r in worst])
+        )
 
 
 def evaluate(
+    study: Study,
     model: Path | None = None,
     data: Path | None = None,
+    table: Literal[1, 2, 3, 4] | None = None,
     limit: int | None = None,
     no_peer: bool = False,
+    vit: str | None = None,
+    resnet: str | None = None,
     out: Path | None = None,
 ) -> None:
     """PLCC, SROCC and MAE for each stream and both, beside the Laplacian and, if it is installed, Tesseract.
@@ -82,11 +105,17 @@ def evaluate(
     Args:
         model: A model folder. Default: the shipped model.
         data: A labelled set, SmartDoc-QA, or pages with text files, which RapidOCR then reads. Default: 100 blocks.
+        table: The paper's table: 1 is its ablation; 2 (SmartDoc-QA) and 3 the document stream; 4 both streams.
         limit: Use only so many pages.
         no_peer: Leave Tesseract out.
-        out: A folder for table.csv and scatter.png.
+        vit: For --train with --size paper, an ImageNet ViT to start from.
+        resnet: And an ImageNet ResNet.
+        out: A folder for table.csv, scatter.png and examples.jpg.
     """
+    if table == 2 and not data:
+        raise UsageError("Table 2 is on SmartDoc-QA; give --data")
     scorer, examples = QualityScorer(model), datasets.read(data) if data else []
+    source = data.resolve().name if data else "generated blocks"
     with tempfile.TemporaryDirectory() as folder:
         if not examples or examples[0].text:
             label.fill(
@@ -94,7 +123,11 @@ def evaluate(
             )
             examples = datasets.read(Path(folder))
         examples = [example for example in examples if example.accuracy is not None][:limit]
-        _report(scorer, examples, not no_peer and bool(shutil.which("tesseract")), out)
+        if table == 1:
+            ablations.show(study, examples, source, out, vit=vit, resnet=resnet)
+        else:
+            title = f"{f'Table {table}. ' * bool(table)}Model: {store.origin('quality', model)}. Data: {source}"
+            _report(scorer, examples, not no_peer and bool(shutil.which("tesseract")), title, table or 0, out)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ class QualityScorer:
     """Scores pages. One instance can be shared between threads."""
 
     def __init__(self, model: store.Folder = None) -> None:
-        self._graph = runtime.Graph("quality", model, min(4, runtime.cores()))
+        self._graph = runtime.Graph("quality", model, 4)
 
     def score(self, image: images.Source) -> Assessment:
         return assess(self._graph, self._graph.config, np.ascontiguousarray(images.load_rgb(image)))

@@ -1,5 +1,6 @@
-"""The SavedModel's graph: an encoded page in, its scores out, by the rules of `crops.py`."""
+"""The SavedModel's graph: a page in, its scores out, by the rules of `crops.py`."""
 
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -21,7 +22,7 @@ def _content(rgb: Tensor) -> Tensor:
     return rgb[tf.maximum(0, low[0] - BORDER) : high[0] + BORDER, tf.maximum(0, low[1] - BORDER) : high[1] + BORDER]
 
 
-def endpoint(network: Any) -> serving.Endpoint:
+def endpoint(network: Any, folder: Path) -> serving.Endpoint:
     side = network.config.crop
 
     def look(page: Tensor, limit: Tensor) -> Any:
@@ -45,11 +46,11 @@ def endpoint(network: Any) -> serving.Endpoint:
         output = network.infer(crops, tf.boolean_mask(bordering, busy), tf.reduce_sum(black))
         return output | {"text": tf.where(tf.reduce_max(spread) > PLAIN, output["text"], 0.0)}
 
-    def score(image_bytes: Tensor) -> dict[str, Tensor]:
+    def score(image: Tensor) -> dict[str, Tensor]:
         once = tf.function(
             look, input_signature=[tf.TensorSpec((None, None, 3), tf.uint8), tf.TensorSpec((), tf.int32)]
         )
-        page = _content(serving.decode(image_bytes))
+        page = _content(image)
         output, longest = once(page, SIDE), tf.reduce_max(tf.shape(page))
         if output["text"] >= SOME_TEXT and output["reasons"][REASONS.index("small")] > 0.5 and longest > SIDE:
             output = once(page, 2 * SIDE)

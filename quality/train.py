@@ -9,7 +9,7 @@ import numpy as np
 
 from common import images
 from common.cli import run
-from common.errors import InputError
+from common.errors import InputError, UsageError
 from common.metrics.agreement import agreement
 from common.sheets import sheet
 from common.training.config import Options
@@ -37,7 +37,9 @@ def _labelled(folder: Path) -> list[datasets.Example]:
     return examples
 
 
-def _generated(options: Options, recipe: Recipe) -> Path:
+def generated(options: Options, recipe: Recipe) -> Path:
+    if options.coordinator:
+        raise UsageError("a run across machines needs --data; make a set with python -m quality.label")
     folder = options.folder("quality") / "labelled"
     count = min(12_000, (options.steps or recipe.schedule.steps) * (options.batch or recipe.schedule.batch) // 4 + 2)
     if options.minutes:
@@ -69,7 +71,7 @@ def train(options: QualityOptions) -> None:
     recipe = options.choose(RECIPES)
     config = backbones.fitted(recipe.network, options.vit, options.resnet)
     recipe = replace(recipe, network=config)
-    examples = _labelled(options.data or _generated(options, recipe))
+    examples = _labelled(options.data or generated(options, recipe))
     examples, held_out = (examples, _labelled(options.val)) if options.val else split(examples)
     held_out = [example for example in held_out if example.accuracy is not None][:VALIDATION_PAGES]
 

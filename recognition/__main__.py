@@ -6,25 +6,36 @@ from pathlib import Path
 import numpy as np
 
 from common import images, runtime
-from common.batch import Batch, Input
+from common.batch import Batch, Input, Scale
 from common.cli import Inputs, print_json, run
 from common.errors import InputError, UsageError
+from common.journal import Journal
 from recognition.predictor import Line, Recognizer
 from recognition.reading import Reading
 
 
 def main(
-    inputs: Inputs, detect: bool = False, allow: str | None = None, json: bool = False, model: Path | None = None
+    inputs: Inputs,
+    scale: Scale,
+    detect: bool = False,
+    allow: str | None = None,
+    no_spelling: bool = False,
+    json: bool = False,
+    csv: Path | None = None,
+    model: Path | None = None,
 ) -> int:
     """Read crops of a word or a line. Prints path, text and confidence, separated by tabs.
 
     Args:
         detect: The inputs are whole photos or pages: find their lines, and print each one's corners too.
         allow: The only characters that can come out, such as 0123456789.
+        no_spelling: Do not favour English spelling where a letter is in doubt.
         json: Print one JSON object a line, with each character's confidence.
+        csv: Also write the texts to this .csv file.
         model: A model folder. Default: the shipped model.
     """
-    batch, recognizer = Batch(inputs), Recognizer(model)
+    sheet = Journal(csv, ("path", "page", "text", "confidence", "box"))
+    batch, recognizer = Batch(inputs, scale), Recognizer(model, not no_spelling)
     try:
         recognizer.read(np.zeros((32, 32), np.uint8), allow)
     except InputError as error:
@@ -36,14 +47,18 @@ def main(
             for page in images.pages(item.path)
         ]
 
-    for item, pages in batch.run(read_file, 1 if detect else runtime.cores()):
-        for number, readings in enumerate(pages, 1):
-            for found in readings:
+    with sheet.writing(batch, scale.skip_existing) as add:
+        for item, pages in batch.run(read_file, 1 if detect else runtime.cores()):
+            rows = []
+            for number, found in ((number, found) for number, page in enumerate(pages, 1) for found in page):
+                place = {"path": str(item.path), "page": number}
+                box = [",".join(str(n) for corner in found.box for n in corner)] if isinstance(found, Line) else []
+                rows.append(place | {"text": found.text, "confidence": found.confidence, "box": "".join(box)})
                 if json:
-                    print_json({"path": str(item.path), "page": number, **asdict(found)})
+                    print_json(place | asdict(found))
                 else:
-                    box = [",".join(str(n) for corner in found.box for n in corner)] if isinstance(found, Line) else []
                     print(item.path, found.text, f"{found.confidence:.3f}", *box, sep="\t")
+            add(rows)
     return batch.status
 
 

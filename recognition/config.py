@@ -67,6 +67,7 @@ class Recipe:
     network: NetworkConfig = NetworkConfig()
     schedule: Schedule = Schedule(steps=1_300_000, batch=128, optimizer="adadelta", rate=1.0, clip=5.0)
     mix: tuple[float, float, float] = (0.4, 0.4, 0.2)  # of a batch from MJSynth, SynthText and SynthAdd
+    widest: int = 320  # px of a rendered sample, before it is resized
 
 
 PAPER = Recipe()
@@ -93,9 +94,41 @@ COMPACT = Recipe(
         100_000, 96, "muon", 1.5e-3, (0.9, 0.99), weight_decay=0.1, clip=2.0, shape="trapezoid", mixed=True, echo=2
     ),
 )
-_BILSTM = replace(PAPER.network, depths=(0, 0, 0), column_stride=1)
+SMALL = Recipe(  # for comparing the variants on a CPU. It has CTC, since parallel slots need far longer to learn
+    NetworkConfig(
+        height=32,
+        width=64,
+        stem_widths=(6, 24),
+        stem_strides=(2, 2),
+        stem_upsampling=1,
+        widths=(48, 64, 96),
+        depths=(0, 1, 1),
+        column_stride=1,
+        separable=False,
+        head_width=32,
+        mlp_ratio=2,
+        head="ctc",
+        slots=14,
+    ),
+    Schedule(1000, 32, "muon", 3e-3, (0.9, 0.99), weight_decay=0.05, clip=2.0, shape="trapezoid", mixed=True, echo=2),
+    widest=96,
+)
+
+
+def _variants(base: Recipe) -> dict[str, Recipe]:
+    network = base.network
+    recurrent = replace(network, depths=(0, 0, 0), column_stride=1)
+    networks = {
+        "paper": network,
+        "no_bottlenecks": replace(network, stem="none"),  # Table 2
+        "mobilenet": replace(network, stem="mobilenet", stem_upsampling=8 * network.stem_upsampling),  # Table 2
+        "bilstm_ctc": replace(recurrent, head="bilstm_ctc"),  # Table 3
+        "bilstm_attention": replace(recurrent, head="bilstm_attention"),  # Table 3
+    }
+    return {name: replace(base, network=changed) for name, changed in networks.items()}
+
+
 RECIPES = {
-    "paper": PAPER,
     "compact": COMPACT,
     "smoke": Recipe(
         NetworkConfig(
@@ -103,8 +136,6 @@ RECIPES = {
         ),
         replace(PAPER.schedule, steps=20, batch=4),
     ),
-    "no_bottlenecks": Recipe(NetworkConfig(stem="none")),  # Table 2
-    "mobilenet": Recipe(NetworkConfig(stem="mobilenet", stem_upsampling=16)),  # Table 2
-    "bilstm_ctc": Recipe(replace(_BILSTM, head="bilstm_ctc")),  # Table 3
-    "bilstm_attention": Recipe(replace(_BILSTM, head="bilstm_attention")),  # Table 3
+    **_variants(PAPER),
+    **{f"small_{name}": recipe for name, recipe in _variants(SMALL).items()},
 }

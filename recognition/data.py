@@ -10,7 +10,7 @@ from common.errors import InputError
 from common.images import resized
 from common.synth import words
 from common.synth.assets import Assets, Rng, log_uniform, pick
-from common.training.feed import Batch, share_of
+from common.training.feed import WHOLE, Batch, Shard, share_of
 from recognition.config import MAX_WIDTH, Recipe
 from recognition.datasets import WordSet
 
@@ -36,6 +36,7 @@ class Words:
         if sets and not self.sets:
             raise InputError(f"{sets[0].path}: no label can be written with the alphabet; see --alphabet")
         self.weights = _weights(self.sets, recipe.mix) if self.sets else None
+        self.widths = [width for width in _WIDTHS if width <= recipe.widest]
         self.unreadable: set[str] = set()
 
     def _usable(self, found: WordSet) -> WordSet:
@@ -52,21 +53,23 @@ class Words:
     def _count(self, size: int, width: int) -> int:
         return size if self.config.width else max(1, round(size * _USUAL_WIDTH / max(width, 56)))
 
-    def _synthetic(self, rng: Rng, size: int) -> list[tuple[np.ndarray, str]]:
-        samples: list[tuple[np.ndarray, str]] = []
-        width = pick(rng, _WIDTHS)
-        while len(samples) < self._count(size, width):
+    def _word(self, rng: Rng, width: int) -> tuple[np.ndarray, str]:
+        while True:
             pitch = log_uniform(rng, 8, 24) if width < 140 else log_uniform(rng, 7, 16)  # px a character
             length = max(1, round((width - 12) / pitch)) if rng.random() > 0.01 else 0
             image, label = words.word(rng, self.assets, (32, width), length)
             if self.config.encode(label) is not None:
-                samples.append((image, label))
-            if self.config.width:
-                width = pick(rng, _WIDTHS)
+                return image, label
+
+    def _synthetic(self, rng: Rng, size: int, shard: Shard) -> tuple[list[tuple[np.ndarray, str]], int]:
+        """The shard's samples, and the most characters that any shard's can have."""
+        width, own = pick(rng, self.widths), rng.spawn(shard.processes)[shard.process]
+        rows = shard.rows(self._count(size, width))
+        samples = [self._word(own, pick(own, self.widths) if self.config.width else width) for _ in rows]
         if self.config.width or self.config.height != 32:
             shape = self.config.height, self.config.width_for(32, width)
-            return [(resized(image, shape), label) for image, label in samples]
-        return samples
+            samples = [(resized(image, shape), label) for image, label in samples]
+        return samples, (max(self.widths) if self.config.width else width) // 7
 
     def _draw(self, rng: Rng, rank: float) -> tuple[np.ndarray, str]:
         """A sample whose label's length has about this rank, so that a batch's crops have about one shape."""
@@ -82,23 +85,29 @@ class Words:
                     console.print(f"left out: {error}")
         raise InputError(f"{found.path}: its images cannot be read")
 
-    def _real(self, rng: Rng, size: int) -> list[tuple[np.ndarray, str]]:
+    def _real(self, rng: Rng, size: int, shard: Shard) -> tuple[list[tuple[np.ndarray, str]], int]:
+        """As `_synthetic`. Every process draws the whole batch, since they must agree on its shape."""
         rank = rng.random()
         samples = [self._draw(rng, rank) for _ in range(min(size, 9))]
         shapes = [image.shape for image, _ in samples]
         width = self.config.width_for(1, float(np.median([columns / rows for rows, columns in shapes])))
-        count = self._count(size, width)
+        rows = shard.rows(self._count(size, width))
+        count = len(rows) * shard.processes
         samples = [*samples[:count], *(self._draw(rng, rank) for _ in range(count - len(samples)))]
         # CTC needs a column of 4 px for each character, and another between two that are the same.
-        needed = self.config.width_for(self.config.height, 9 * max(len(label) for _, label in samples))
+        longest = max(len(label) for _, label in samples)
+        needed = self.config.width_for(self.config.height, 9 * longest)
         shape = self.config.height, min(max(width, needed), MAX_WIDTH)
-        return [(words.jitter(rng, image, shape), label) for image, label in samples]
+        own = [(words.jitter(rng, samples[i][0], shape), samples[i][1]) for i in rows]
+        return own, max(longest, shape[1] // 7)
 
-    def batch(self, seed: int, index: int, size: int) -> Batch:
+    def batch(self, seed: int, index: int, size: int, shard: Shard = WHOLE) -> Batch:
         rng = np.random.default_rng([seed, index])
-        samples = (self._synthetic if share_of(index, self.real_share) is None else self._real)(rng, size)
+        samples, longest = (self._synthetic if share_of(index, self.real_share) is None else self._real)(
+            rng, size, shard
+        )
         encoded = [self.config.encode(label) or [] for _, label in samples]
-        slots = max(1, *map(len, encoded)) if self.config.ctc else self.config.slots - 1
+        slots = longest if self.config.ctc else self.config.slots - 1  # few shapes, since JAX compiles each
         return {
             "image": np.stack([image for image, _ in samples])[..., None],
             "labels": np.array([classes + [0] * (slots - len(classes)) for classes in encoded], np.int32),

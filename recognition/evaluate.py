@@ -3,18 +3,19 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from common import images, ocr, tables
+from common import images, ocr, store, tables
+from common.ablation import Study
 from common.cli import console, describe, progress, run
-from common.errors import InputError, UsageError
+from common.errors import InputError
 from common.metrics.text import standard, word_scores
 from common.sheets import sheet
 from common.synth.assets import Assets
 from common.synth.words import word
-from recognition import datasets
+from recognition import ablations, datasets
 from recognition.predictor import Recognizer
 
 Sample = tuple[np.ndarray, str]
@@ -36,11 +37,13 @@ def _usable(words: datasets.WordSet, limit: int | None) -> list[Sample]:
 
 
 def evaluate(
+    study: Study,
     model: Path | None = None,
     data: Path | None = None,
-    table: int = 4,
+    table: Literal[2, 3, 4] = 4,
     limit: int | None = None,
     no_peer: bool = False,
+    no_spelling: bool = False,
     out: Path | None = None,
 ) -> None:
     """Word accuracy by the standard protocol (NFKD, lower case, 0-9a-z, no lexicon), beside RapidOCR.
@@ -48,23 +51,26 @@ def evaluate(
     Args:
         model: A model folder. Default: the shipped model.
         data: A labelled set, or a folder of them. Default: 500 synthetic words.
-        table: The paper's table.
+        table: The paper's table: 2 and 3 are its ablations.
         limit: Use only the first so many crops of each set.
         no_peer: Leave RapidOCR out.
+        no_spelling: Read without the spelling table.
         out: A folder for table.csv and a sheet of the errors.
     """
+    rng = np.random.default_rng(7)
+    found = datasets.read(data) if data else []
+    drawn = [] if data else [word(rng, Assets(), (32, 30 + 14 * (i % 10)), 1 + i % 10) for i in range(limit or 500)]
+    sets = ((words.path.parent.name, _usable(words, limit)) for words in found) if data else [("synthetic", drawn)]
     if table != 4:
-        raise UsageError("--table: only Table 4 is printed whole; for 2 and 3, evaluate each ablation's model")
-    recognizer, rng = Recognizer(model), np.random.default_rng(7)
+        ablations.show(table, study, dict(sets), out)
+        return
+    recognizer = Recognizer(model, not no_spelling)
     readers: dict[str, Callable[[np.ndarray], str]] = {"inkwright": lambda crop: recognizer.read(crop).text}
     if not no_peer:
         readers["RapidOCR"] = lambda crop: ocr.read_line(images.to_rgb(crop))[0]
-    found = datasets.read(data) if data else []
-    sets = ((words.path.parent.name, _usable(words, limit)) for words in found)
-    drawn = [] if data else [word(rng, Assets(), (32, 30 + 14 * (i % 10)), 1 + i % 10) for i in range(limit or 500)]
     results: dict[str, list[tuple[str, int, float, float, float]]] = {name: [] for name in readers}
     errors = []
-    for title, samples in sets if data else [("synthetic", drawn)]:
+    for title, samples in sets:
         truths = [standard(label) for _, label in samples]
         for name, read in readers.items():
             read(samples[0][0])
@@ -81,7 +87,8 @@ def evaluate(
             rows.append(
                 dict(zip(("reader", "set", "words", "accuracy", "1 − NED", "ms a word"), (name, *line), strict=True))
             )
-    tables.show("Table 4. The paper's own five-set mean is 85.6.", rows, out and out / "table.csv")
+    title = f"Table 4. Model: {store.origin('recognition', model)}. The paper's: a five-set mean of 85.6"
+    tables.show(f"{title}, and 6.24 ms a word on an RTX 2080 Ti.", rows, out and out / "table.csv")
     if out and errors:
         images.save(out / "errors.jpg", sheet([tile for tile, _ in errors], 10, [caption for _, caption in errors]))
 

@@ -1,5 +1,6 @@
 """HSAT (Chen, Chen and Lin 2022): a bottleneck stack, three stages of self-attention, and parallel decoding."""
 
+import math
 from typing import Any
 
 from keras import layers, ops
@@ -18,10 +19,10 @@ from common.layers import (
     upsample,
 )
 from recognition.config import NetworkConfig
+from recognition.decoding import decode_slots, decode_spelled
 
 # MobileNetV2's table: expansion, width, blocks, first stride.
 _MOBILENET = ((1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1), (6, 160, 3, 2), (6, 320, 1, 1))
-_LSTM_WIDTH = 256
 
 
 def stem(config: NetworkConfig) -> list[layers.Layer]:
@@ -31,7 +32,7 @@ def stem(config: NetworkConfig) -> list[layers.Layer]:
     if config.stem == "plain":
         return [conv(width, 3 if i else 4, stride, activation="relu") for i, (width, stride) in enumerate(shapes)]
     if config.stem == "none":
-        return [layers.AveragePooling2D(2 * config.stem_upsampling)]
+        return [layers.AveragePooling2D(math.prod(config.stem_strides))]
     blocks = [
         InvertedResidual(width, 1 if i else stride, expansion, normalize=True)
         for expansion, width, count, stride in _MOBILENET
@@ -113,8 +114,9 @@ class AttentionDecoder(layers.Layer):
 
     def __init__(self, config: NetworkConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.config, self.cell = config, layers.LSTMCell(_LSTM_WIDTH)
-        self.keys, self.query, self.score = (layers.Dense(width) for width in (_LSTM_WIDTH, _LSTM_WIDTH, 1))
+        width = config.widths[-1] // 2
+        self.config, self.cell = config, layers.LSTMCell(width)
+        self.keys, self.query, self.score = (layers.Dense(units) for units in (width, width, 1))
         self.classify = layers.Dense(config.classes)
 
     def call(self, x: Tensor, labels: Tensor | None = None) -> Tensor:
@@ -131,31 +133,6 @@ class AttentionDecoder(layers.Layer):
         return ops.stack(outputs, 1)
 
 
-def _neighbours(x: Tensor) -> tuple[Tensor, Tensor]:
-    """What stands before and after each position, with zeros at the ends."""
-    edge = ops.zeros_like(x[:, :1])
-    return ops.concatenate([edge, x[:, :-1]], 1), ops.concatenate([x[:, 1:], edge], 1)
-
-
-def decode_ctc(probabilities: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The best path: a class where a character starts, else 0; its probability; and the log probability of the text."""
-    best = argmax(probabilities)
-    chosen = ops.one_hot(best, probabilities.shape[-1])
-    (before, after), top = _neighbours(best), ops.max(probabilities, -1)
-    # A column that is blank, or repeats a neighbour, spells the same text if it takes either neighbour's class.
-    harmless = ops.sum(probabilities * ops.minimum(chosen + sum(_neighbours(chosen)), 1), -1)
-    spare = ops.equal(best, 0) | ops.equal(best, before) | ops.equal(best, after)
-    peak = ops.where(ops.equal(best, after), ops.maximum(top, _neighbours(top)[1]), top)
-    return ops.where(ops.equal(best, before), 0, best), peak, ops.sum(ops.log(ops.where(spare, harmless, top)), 1)
-
-
-def decode_slots(probabilities: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """As `decode_ctc`, for one class a slot. Reading stops at the first [S]."""
-    best, top = argmax(probabilities), ops.max(probabilities, -1)
-    ended = ops.cumsum(f32(ops.equal(_neighbours(best + 1)[0], 1)), 1) > 0
-    return ops.where(ended, 0, best), top, ops.sum(ops.where(ended, 0.0, ops.log(top)), 1)
-
-
 class Network(ConfiguredModel):
     """Grey crops in 0..255, to the logits of each slot after [GO], or of each column."""
 
@@ -166,6 +143,7 @@ class Network(ConfiguredModel):
         self.signature = {
             "image": ((None, config.height, config.width, 1), "uint8"),
             "allowed": ((config.classes,), "bool"),
+            "spelling": ((None,), "int32"),
         }
         self.stem = stem(config)
         self.stages = [
@@ -175,7 +153,9 @@ class Network(ConfiguredModel):
         if config.head == "parallel":
             self.to_slots = layers.Dense(config.slots)
         count = 2 if config.head.startswith("bilstm") else 0
-        self.lstms = [layers.Bidirectional(layers.LSTM(_LSTM_WIDTH, return_sequences=True)) for _ in range(count)]
+        self.lstms = [
+            layers.Bidirectional(layers.LSTM(config.widths[-1] // 2, return_sequences=True)) for _ in range(count)
+        ]
         self.classify = AttentionDecoder(config) if config.head == "bilstm_attention" else layers.Dense(config.classes)
         if config.orientation:
             self.to_upright = layers.Dense(1)
@@ -200,11 +180,15 @@ class Network(ConfiguredModel):
         logits = self.classify(x, labels) if self.config.head == "bilstm_attention" else self.classify(x)
         return {"logits": f32(logits), **outputs}
 
-    def infer(self, image: Tensor, allowed: Tensor) -> dict[str, Tensor]:
+    def infer(self, image: Tensor, allowed: Tensor, spelling: Tensor) -> dict[str, Tensor]:
         """Decode with the allowed classes only. `classes` is 0 where no character is written."""
         output = self(image)
         probabilities = ops.softmax(output["logits"] - 1e4 * (1 - f32(allowed)))
-        classes, certainty, score = (decode_ctc if self.config.ctc else decode_slots)(probabilities)
+        classes, certainty, score = (
+            decode_spelled(probabilities, self.config.alphabet, spelling)
+            if self.config.ctc
+            else decode_slots(probabilities)
+        )
         confidence = ops.minimum(ops.exp(score), 1.0)
         upright = ops.sigmoid(output["upright"]) if self.config.orientation else ops.ones_like(confidence)
         length = ops.maximum(ops.sum(f32(classes > 0), 1), 1.0)

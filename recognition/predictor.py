@@ -12,6 +12,7 @@ from common.errors import InputError
 from recognition import reading
 from recognition.config import MAX_WIDTH
 from recognition.reading import Reading
+from recognition.spelling import NO_TABLE, load
 
 _CHUNK = 64  # crops that one thread takes at a time
 _SHORT_SIDE = 128  # a larger crop is reduced as it is loaded, so that a chunk stays small
@@ -26,8 +27,13 @@ class Line(Reading):
 class Recognizer:
     """Reads text. One instance can be shared between threads."""
 
-    def __init__(self, model: store.Folder = None) -> None:
+    def __init__(self, model: store.Folder = None, spelling: bool = True) -> None:
+        """Without `spelling`, doubtful letters are not weighed with the model folder's spelling table."""
         self._graph = runtime.Graph("recognition", model)
+        self._spelling = load(self._graph.folder) if spelling else NO_TABLE
+
+    def _read(self, crops: list[np.ndarray], allowed: np.ndarray) -> list[Reading]:
+        return reading.read(self._graph, self._graph.config, crops, allowed, self._spelling)
 
     def _allowed(self, allow: str | None) -> np.ndarray:
         config = self._graph.config
@@ -49,15 +55,13 @@ class Recognizer:
 
     def read(self, image: images.Source, allow: str | None = None) -> Reading:
         """Read a crop of one word or line. With `allow`, only those characters can come out."""
-        return reading.read(self._graph, self._graph.config, [self._grey(image)], self._allowed(allow))[0]
+        return self._read([self._grey(image)], self._allowed(allow))[0]
 
     def read_many(self, images: Iterable[images.Source], allow: str | None = None) -> Iterator[Reading]:
         """`read` for each crop; in batches on all cores, in order."""
         allowed, crops = self._allowed(allow), map(self._grey, images)
         chunks = iter(lambda: list(islice(crops, _CHUNK)), [])
-        results = runtime.ordered_map(
-            lambda chunk: reading.read(self._graph, self._graph.config, chunk, allowed), chunks, runtime.cores()
-        )
+        results = runtime.ordered_map(lambda chunk: self._read(chunk, allowed), chunks, runtime.cores())
         return (result for chunk in results for result in chunk)
 
     def read_lines(self, image: images.Source, allow: str | None = None) -> list[Line]:

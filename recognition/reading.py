@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from common.images import resized
 from common.runtime import Infer
 from recognition.config import MAX_WIDTH, NetworkConfig
+from recognition.spelling import NO_TABLE
 
 TALL = 1.5  # a crop this many times higher than wide may be vertical text
 SURE = 0.5  # a reading that scores this much is taken without trying other turns
@@ -46,7 +48,7 @@ def _reading(config: NetworkConfig, classes: list[int], certainty: list[float], 
 
 
 def _scored(
-    infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], allowed: np.ndarray, stretch: float = 1
+    infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], stretch: float = 1
 ) -> list[tuple[float, Reading]]:
     by_width: dict[int, list[int]] = {}
     for i, crop in enumerate(crops):
@@ -56,17 +58,24 @@ def _scored(
         for start in range(0, len(members), size := max(1, _BATCH_COLUMNS // width)):
             batch = members[start : start + size]
             image = np.stack([resized(crops[i], (config.height, width)) for i in batch])[..., None]
-            output = infer(image=image, allowed=allowed)
+            output = infer(image=image)
             rows = (output[name].tolist() for name in ("score", "classes", "certainty", "confidence"))
             for i, score, *row in zip(batch, *rows, strict=True):
                 results[i] = score, _reading(config, *row)
     return [results[i] for i in range(len(crops))]
 
 
-def read(infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], allowed: np.ndarray) -> list[Reading]:
-    best = _scored(infer, config, crops, allowed)
+def read(
+    infer: Infer,
+    config: NetworkConfig,
+    crops: Sequence[np.ndarray],
+    allowed: np.ndarray | None = None,
+    spelling: np.ndarray = NO_TABLE,
+) -> list[Reading]:
+    infer = partial(infer, allowed=np.ones(config.classes, bool) if allowed is None else allowed, spelling=spelling)
+    best = _scored(infer, config, crops)
     unsure = [i for i, (_, reading) in enumerate(best) if reading.confidence < DOUBT and not config.width]
-    for i, wider in zip(unsure, _scored(infer, config, [crops[i] for i in unsure], allowed, WIDER), strict=True):
+    for i, wider in zip(unsure, _scored(infer, config, [crops[i] for i in unsure], WIDER), strict=True):
         if wider[1].text and wider[1].confidence > best[i][1].confidence:
             best[i] = wider
     retries = [
@@ -75,7 +84,7 @@ def read(infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], allow
         for turn in (1, 2, 3)
         if config.orientation and (best[i][0] < SURE if turn == 2 else len(crop) > TALL * crop.shape[1])
     ]
-    turned = _scored(infer, config, [crop for *_, crop in retries], allowed)
+    turned = _scored(infer, config, [crop for *_, crop in retries])
     for (i, turn, _), (score, reading) in zip(retries, turned, strict=True):
         if reading.text and TURNED * score > best[i][0] * bool(best[i][1].text):
             backwards = tuple(replace(one, position=1 - one.position) for one in reading.characters)

@@ -1,17 +1,19 @@
-"""The SavedModel's graph: an encoded crop in, its text out, by the rules of `reading.py`."""
+"""The SavedModel's graph: a crop in, its text out, by the rules of `reading.py`."""
 
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
 from common import serving
 from common.layers import Tensor
+from recognition import spelling
 from recognition.config import MAX_WIDTH
 from recognition.reading import DOUBT, SURE, TALL, TURNED, WIDER
 
 
-def endpoint(network: Any) -> serving.Endpoint:
-    config = network.config
+def endpoint(network: Any, folder: Path) -> serving.Endpoint:
+    config, table = network.config, tf.constant(spelling.load(folder))
     shapes = [i / 64 for i in range(1, 64 * MAX_WIDTH // 24)]  # width to height
     steps = {config.width_for(1, shape): shape for shape in reversed(shapes)}
 
@@ -22,12 +24,12 @@ def endpoint(network: Any) -> serving.Endpoint:
         image = tf.ensure_shape(
             serving.resized(grey, config.height, tf.minimum(width, MAX_WIDTH)), (config.height, config.width, 1)
         )
-        output = network.infer(image[None], tf.ones(config.classes, tf.bool))
+        output = network.infer(image[None], tf.ones(config.classes, tf.bool), table)
         text = tf.strings.reduce_join(tf.gather(["", *config.alphabet, "", ""], output["classes"][0]))
         return output["score"][0], tf.strings.strip(tf.strings.regex_replace(text, " +", " ")), output["confidence"][0]
 
-    def read(image_bytes: Tensor) -> dict[str, Tensor]:
-        grey = serving.grey(serving.decode(image_bytes))
+    def read(image: Tensor) -> dict[str, Tensor]:
+        grey = serving.grey(image)
         once = tf.function(scored, input_signature=[tf.TensorSpec((None, None, 1), tf.uint8), tf.TensorSpec(())])
         score, text, confidence = once(grey, 1.0)
         if not config.width and confidence < DOUBT:

@@ -77,7 +77,7 @@ def train(options: RecognitionOptions) -> None:
 
     def validate(network: Any) -> tuple[dict[str, float], np.ndarray]:
         crops, truths = zip(*samples(), strict=True)
-        texts = [found.text for found in reading.read(network.run, config, crops, np.ones(config.classes, bool))]
+        texts = [found.text for found in reading.read(network.run, config, crops)]
         accuracy, similarity = word_scores([*map(comparable, texts)], [*map(comparable, truths)])
         wrong_first = sorted(range(len(crops)), key=lambda i: (comparable(texts[i]) == comparable(truths[i]), i % 31))
         shown = wrong_first[:160]

@@ -7,6 +7,10 @@ import sys
 import tensorflow.compat.v1 as tf
 
 
+def from_json(value):
+    return base64.b64decode(value["b64"]) if isinstance(value, dict) else value
+
+
 def to_json(name, value):
     if isinstance(value, bytes):
         return {"b64": base64.b64encode(value).decode()} if name.endswith("_bytes") else value.decode()
@@ -17,12 +21,10 @@ with tf.Session(graph=tf.Graph()) as session:
     graph = tf.saved_model.load(session, ["serve"], sys.argv[1])
     nodes = [*graph.graph_def.node, *(n for function in graph.graph_def.library.function for n in function.node_def)]
     assert not [node.op for node in nodes if "PyFunc" in node.op or node.op.startswith("Xla")]
-    signature, answers = graph.signature_def["serving_default"], []
+    answers = []
     for request in json.load(sys.stdin):
-        rows = request["instances"]
-        feed = {
-            spec.name: [base64.b64decode(row[name]["b64"]) for row in rows] for name, spec in signature.inputs.items()
-        }
+        signature, rows = graph.signature_def[request.get("signature_name", "serving_default")], request["instances"]
+        feed = {spec.name: [from_json(row[name]) for row in rows] for name, spec in signature.inputs.items()}
         try:
             outputs = session.run({name: spec.name for name, spec in signature.outputs.items()}, feed)
             answers.append(

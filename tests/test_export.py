@@ -1,7 +1,9 @@
 """Each SavedModel against its predictor."""
 
 import base64
+import importlib
 import json
+import os
 import struct
 import subprocess
 import sys
@@ -12,8 +14,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import encoded, oriented, printed
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from common import images, regions, serving
+from common import convert, export, images, regions, serving
+from common.errors import InputError
 from common.metrics.fidelity import psnr
 from dewarp import Dewarper
 from quality import QualityScorer
@@ -21,17 +25,42 @@ from recognition import Recognizer
 from textremoval import TextRemover
 
 
+def as_json(value):
+    return {"b64": base64.b64encode(value).decode()} if isinstance(value, bytes) else value.tolist()
+
+
+def warm_up_requests(version):
+    for record in tf.data.TFRecordDataset(str(version / "assets.extra/tf_serving_warmup_requests")):
+        request = PredictionLog.FromString(record.numpy()).predict_log.request
+        row = {name: as_json(tf.make_ndarray(tensor)[0]) for name, tensor in request.inputs.items()}
+        yield {"signature_name": request.model_spec.signature_name, "instances": [row]}
+
+
+def exported(paper, folder, kind, model=None):
+    module = importlib.import_module(f"{paper}.export")
+    return export.write(paper, model, folder, kind, module.predict, module.sample(np.random.default_rng(0)))
+
+
 def served(paper, folder, *requests):
-    """The answers to requests, each a list of instances, from a process that cannot import the project."""
-    version = serving.export(paper, None, folder)
+    """The answers to requests, each a list of instances, from a process that cannot import the project.
+
+    SERVING_PYTHON can name an interpreter with an older TensorFlow.
+    """
+    version = exported(paper, folder, "savedmodel")
     body = [
-        {"instances": [{name: {"b64": base64.b64encode(data).decode()} for name, data in row.items()} for row in rows]}
+        {
+            "signature_name": "tensors" if "image" in rows[0] else "serving_default",
+            "instances": [{name: as_json(value) for name, value in row.items()} for row in rows],
+        }
         for rows in requests
     ]
-    line = [sys.executable, "-I", Path(__file__).with_name("serve.py"), version]
+    line = [os.environ.get("SERVING_PYTHON", sys.executable), "-I", Path(__file__).with_name("serve.py"), version]
+    body += warm_up_requests(version)
     done = subprocess.run(line, input=json.dumps(body), capture_output=True, text=True, cwd=folder)
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    *answers, first, second = json.loads(done.stdout)
+    assert len(first["predictions"]) == len(second["predictions"]) == 1
+    return answers
 
 
 def picture(prediction):
@@ -46,7 +75,11 @@ def test_text_removal(tmp_path, sign, letter):
         (encoded(sign[:50, :70]), np.zeros((50, 70), np.uint8)),
     ]
     rows = [{"image_bytes": image, "mask_bytes": encoded(mask)} for image, mask in cases]
-    good, bad = served("textremoval", tmp_path, rows, [rows[0] | {"mask_bytes": rows[1]["mask_bytes"]}])
+    plain = {"image": sign[300:410, 180:400], "mask": cases[0][1][300:410, 180:400]}
+    good, bad, tensors = served(
+        "textremoval", tmp_path, rows, [rows[0] | {"mask_bytes": rows[1]["mask_bytes"]}], [plain]
+    )
+    assert psnr(np.uint8(tensors["predictions"][0]["image"]), TextRemover().erase(**plain).image, plain["mask"]) > 38
     for prediction, (image, mask) in zip(good["predictions"], cases, strict=True):
         assert psnr(picture(prediction), TextRemover().erase(image, mask).image, mask if mask.any() else None) > 38
     assert "differ in size" in bad["error"]
@@ -75,7 +108,14 @@ def test_recognition(tmp_path):
 def test_dewarping(tmp_path, examples):
     photo = images.load(examples / "letter_photo.jpg")
     files = [encoded(photo), encoded(np.rot90(photo).copy()), (examples / "letter.png").read_bytes()]
-    [answer] = served("dewarp", tmp_path, [{"image_bytes": data} for data in files])
+    small = [images.resized(x, (330, 330)) for x in (photo, np.rot90(photo[:, 40:]).copy())]
+    answer, tensors = served(
+        "dewarp", tmp_path, [{"image_bytes": data} for data in files], [{"image": x} for x in small]
+    )
+    for prediction, wanted in zip(tensors["predictions"], Dewarper().flatten_many(small), strict=True):
+        width, height = prediction["size"]  # pages of other sizes are padded to the largest
+        page = np.uint8(prediction["image"])[:height, :width]
+        assert psnr(cv2.resize(page, wanted.image.shape[1::-1]), wanted.image) > 25
     for prediction, wanted in zip(answer["predictions"], Dewarper().flatten_many(files), strict=True):
         assert prediction["changed"] == wanted.changed
         assert np.abs(np.array(prediction["grid"])[[0, -1]][:, [0, -1]] - wanted.grid[[0, -1]][:, [0, -1]]).max() < 2
@@ -93,6 +133,23 @@ def test_quality(tmp_path, letter):
     [answer] = served("quality", tmp_path, [{"image_bytes": encoded(page)} for page in pages])
     for prediction, wanted in zip(answer["predictions"], QualityScorer().score_many(pages), strict=True):
         assert (prediction["score"], prediction["verdict"]) == (pytest.approx(wanted.score, abs=0.02), wanted.verdict)
+
+
+@pytest.mark.parametrize("paper", ["textremoval", "recognition", "dewarp", "quality"])
+def test_litert_files_match_keras(paper, tmp_path):
+    assert exported(paper, tmp_path, "litert").read_bytes()[4:8] == b"TFL3"
+
+
+def test_a_graph_that_differs_from_keras_is_not_written(tmp_path, monkeypatch):
+    assert exported("quality", tmp_path / "good", "onnx").name == "quality.onnx"
+    good = convert.onnx_runner((tmp_path / "good/quality.onnx").read_bytes())
+    monkeypatch.setattr(convert, "to_litert", lambda network: b"")
+    monkeypatch.setattr(
+        convert, "litert_runner", lambda graph: lambda **inputs: good(**inputs) | {"score": np.zeros(())}
+    )
+    with pytest.raises(InputError, match="differs from Keras"):
+        exported("quality", tmp_path / "bad", "litert")
+    assert not (tmp_path / "bad").exists()
 
 
 def test_the_graph_decodes_as_the_predictor_does():

@@ -10,6 +10,7 @@ from helpers import close
 
 from common import runtime, store
 from common.errors import InputError
+from recognition import spelling
 
 PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
 RECIPES = {paper: importlib.import_module(f"{paper}.config").RECIPES for paper in PAPERS}
@@ -25,7 +26,7 @@ def inputs(network, rng):
     for name, (shape, dtype) in network.signature.items():
         shape = [length or (2 if axis == 0 else 64) for axis, length in enumerate(shape)]
         made[name] = np.asarray(rng.random(shape) * (256 if dtype == "uint8" else 1), dtype)
-    return made
+    return made | ({"spelling": spelling.load(store.resolve("recognition", None))} if "spelling" in made else {})
 
 
 @pytest.mark.parametrize(("paper", "name"), DISTINCT.values())

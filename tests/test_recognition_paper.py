@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from common import images
 from common.synth.assets import Assets
-from recognition import data, datasets, losses, model
+from recognition import data, datasets, decoding, losses, model
 from recognition.config import PRINTABLE, RECIPES, NetworkConfig
 
 
@@ -68,8 +68,8 @@ def test_the_ctc_loss_sums_over_every_alignment(rng):
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=12))
 def test_decoding(path):
     probabilities = np.eye(4, dtype=np.float32)[path][None] * 0.6 + 0.1
-    assert [c for c in np.asarray(model.decode_ctc(probabilities)[0])[0] if c] == collapse(path)
-    classes, _, score = model.decode_slots(probabilities)
+    assert [c for c in np.asarray(decoding.decode_ctc(probabilities)[0])[0] if c] == collapse(path)
+    classes, _, score = decoding.decode_slots(probabilities)
     written = list(itertools.takewhile(bool, path))
     assert [c for c in np.asarray(classes)[0] if c] == written
     close(score, [np.log(0.7) * min(len(path), len(written) + 1)])

@@ -27,7 +27,7 @@ class Line:
     poisoned: int = -1
     interrupted: int = -1
 
-    def batch(self, seed, index, size):
+    def batch(self, seed, index, size, shard):
         if index == self.interrupted:
             signal.raise_signal(signal.SIGINT)
         x = np.random.default_rng([seed, index]).normal(size=(size, 8)).astype(np.float32)

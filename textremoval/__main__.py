@@ -1,6 +1,6 @@
 """`python -m textremoval INPUT... -o OUT`"""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +8,7 @@ import tyro
 
 from common import images, runtime
 from common import regions as shapes
-from common.batch import Batch, Input
+from common.batch import Batch, Input, Scale
 from common.cli import Inputs, Out, console, run
 from common.errors import InputError, UsageError
 from common.files import find
@@ -43,6 +43,7 @@ class _Companions:
 def main(
     inputs: Inputs,
     out: Out,
+    scale: Scale,
     mask: Path | None = None,
     regions: Path | None = None,
     box: Annotated[list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="X0,Y0,X1,Y1")] = [],  # noqa: B006
@@ -61,29 +62,27 @@ def main(
     except InputError as error:
         raise UsageError(str(error)) from error
     masks, region_files = _Companions(mask, images.SUFFIXES), _Companions(regions, {".txt", ".csv"})
-    batch = Batch(inputs, out, masks.files + region_files.files)
+    batch = Batch(inputs, scale, out, masks.files + region_files.files)
+    batch.skip_done()
     remover = TextRemover(model)
 
-    def erased_pages(item: Input) -> Iterator[images.Page]:
-        listed, marked, count = region_files.of(item), masks.of(item), 0
+    def erase_file(item: Input) -> int:
+        listed, marked, counts = region_files.of(item), masks.of(item), []
         polygons = boxes + [region.points for region in (shapes.read_regions(listed) if listed else [])]
-        for page in images.pages(item.path):
+
+        def erased(page: images.Page) -> images.Page:
             result = remover.erase(page.pixels, marked, polygons if boxes or listed else None)
-            count += len(result.regions)
-            page = page.edited(
-                result.image, None if page.deep is None else grow(shapes.draw(result.regions, page.deep.shape))
-            )
-            del result
-            yield page
+            counts.append(len(result.regions))
+            area = None if page.deep is None else grow(shapes.draw(result.regions, page.deep.shape))
+            return page.edited(result.image, area)
+
+        images.save(item.target, map(erased, images.pages(item.path)))
+        return sum(counts)
+
+    for item, count in batch.run(erase_file, min(4, runtime.cores())):
         if not count:
-            console.print(f"{item.path}: no text was {'marked' if marked or listed else 'found'}; nothing is erased")
-
-    def erase_file(item: Input) -> Path:
-        images.save(target := batch.output(item), erased_pages(item))
-        return target
-
-    for _, target in batch.run(erase_file, min(4, runtime.cores())):
-        print(target)
+            console.print(f"{item.path}: no text was {'marked' if mask or regions else 'found'}; nothing is erased")
+        print(item.target)
     return batch.status
 
 

@@ -73,8 +73,36 @@ COMPACT = Recipe(
     cover_weight=1.0,
     decibel_weight=0.07,
 )
+SMALL = Recipe(  # the paper's design, small enough to compare its variants on a CPU
+    NetworkConfig(
+        expansion=2,
+        stride=2,
+        steps=2,
+        stroke_widths=(12,),
+        stroke_blocks=(2, 0),
+        erase_widths=(12, 24),
+        erase_blocks=(1, 1),
+        up_kernel=2,
+        region_height=32,
+    ),
+    Schedule(1000, 8, "muon", 4e-3, (0.9, 0.99), weight_decay=0.05, clip=1.0, shape="trapezoid"),
+    size=48,
+    text_heights=(6, 26),
+    critic_widths=(8, 16, 16),
+)
+
+
+def _variants(base: Recipe) -> dict[str, Recipe]:
+    return {
+        "paper": base,
+        "no_strokes": replace(base, network=replace(base.network, steps=0), mask_weight=0.0),  # Table 3: TE_GD
+        "plain_convolutions": replace(base, network=replace(base.network, block="plain")),  # Table 4: TE_Conv
+        "l1": replace(base, stroke_emphasis=1.0, luma_weight=0.0),  # Table 5: L1 + Lg
+        "no_luma": replace(base, luma_weight=0.0),  # Table 5: + LT
+    }
+
+
 RECIPES = {
-    "paper": PAPER,
     "compact": COMPACT,
     "smoke": Recipe(
         NetworkConfig(steps=2, stroke_widths=(4,), stroke_blocks=(1, 0), erase_widths=(4, 8), erase_blocks=(1, 0)),
@@ -83,8 +111,6 @@ RECIPES = {
         text_heights=(8, 20),
         critic_widths=(4, 4),
     ),
-    "no_strokes": replace(PAPER, network=NetworkConfig(steps=0), mask_weight=0.0),  # Table 3: TE_GD
-    "plain_convolutions": replace(PAPER, network=NetworkConfig(block="plain")),  # Table 4: TE_Conv
-    "l1": replace(PAPER, stroke_emphasis=1.0, luma_weight=0.0),  # Table 5: L1 + Lg
-    "no_luma": replace(PAPER, luma_weight=0.0),  # Table 5: + LT
+    **_variants(PAPER),
+    **{f"small_{name}": recipe for name, recipe in _variants(SMALL).items()},
 }

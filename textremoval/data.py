@@ -12,7 +12,7 @@ from common.errors import InputError
 from common.files import find
 from common.synth.assets import Assets, log_uniform
 from common.synth.scenes import Scene, grow, scene, stroke_mask
-from common.training.feed import Batch, share_of, shuffled
+from common.training.feed import WHOLE, Batch, Shard, share_of, shuffled
 
 # Folder names, in any case: SCUT-EnsText, SCUT-Syn, ICDAR and plain pairs.
 _IMAGES = ("all_images", "img", "images", "image", "input", "text")
@@ -112,8 +112,8 @@ class Scenes:
             return scene(rng, self.assets, self.size, self.heights)
         return self._crop(self.examples[shuffled(seed, real, len(self.examples))], rng)
 
-    def batch(self, seed: int, index: int, size: int) -> Batch:
-        samples = [self.sample(seed, index * size + i) for i in range(size)]
+    def batch(self, seed: int, index: int, size: int, shard: Shard = WHOLE) -> Batch:
+        samples = [self.sample(seed, index * size + i) for i in shard.rows(size)]
         return {name: np.stack([np.atleast_3d(getattr(sample, name)) for sample in samples]) for name in Scene._fields}
 
     def augment(self, batch: Batch, rng: np.random.Generator) -> Batch:

@@ -4,18 +4,22 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 
-from common import images, ocr, regions, tables
+from common import images, ocr, regions, store, tables
+from common.ablation import Study
 from common.cli import progress, run
+from common.errors import UsageError
 from common.metrics import deteval
 from common.metrics.fidelity import psnr, ssim
 from common.metrics.text import standard
 from common.sheets import sheet
 from common.synth.assets import Assets
 from common.synth.scenes import grow, scene
+from textremoval import ablations
 from textremoval import data as datasets
 from textremoval.predictor import TextRemover
 
@@ -47,18 +51,31 @@ def _tally(image: np.ndarray, truths: list[regions.Region]) -> deteval.Tally:
 
 
 def evaluate(
-    model: Path | None = None, data: Path | None = None, limit: int | None = None, out: Path | None = None
+    study: Study,
+    model: Path | None = None,
+    data: Path | None = None,
+    table: Literal[1, 2, 3, 4, 5] | None = None,
+    limit: int | None = None,
+    out: Path | None = None,
 ) -> None:
     """Score a model beside the untouched input and Telea inpainting. Nothing is pasted in from the truth.
 
     Args:
         model: A model folder. Default: the shipped model.
         data: SCUT-EnsText, SCUT-Syn, ICDAR or pair folders. Default: 20 synthetic scenes.
+        table: The paper's table: 1 on real pairs, 2 on synthetic ones, 3 to 5 the ablations.
         limit: Use only the first so many pictures.
         out: A folder for table.csv and examples.jpg.
     """
-    examples = datasets.read(data) if data else []
+    if table == 1 and not data:
+        raise UsageError("Table 1 is on real pictures; give --data")
+    examples = datasets.read(data, pairs_only=table in (3, 4, 5)) if data else []
     count = min(len(examples), limit or len(examples)) if data else limit or 20
+    source = data.resolve().name if data else "synthetic scenes"
+    if table in (3, 4, 5):
+        pairs = [(a, b, mask) for a, b, mask, _ in _samples(examples, count) if b is not None and mask.any()]
+        ablations.show(table, study, pairs, source, out)
+        return
     remover = TextRemover(model)
     methods: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
         "untouched": lambda image, _: image,
@@ -83,14 +100,19 @@ def evaluate(
             row["ms"].append(1000 * seconds)
             tallies[name].append(_tally(result, truths))
             tiles += [images.shrink(result, 512)] if len(tiles) < 36 else []
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"method": name}
         | {column: float(np.mean(values)) for column, values in scores[name].items()}
         | dict(zip("PRF", deteval.scores(tallies[name]), strict=True))
         for name in methods
     ]
-    pairs, words = (len(scores["untouched"].get(column, ())) for column in ("PSNR", "words still read %"))
-    title = f"{count} pictures, {pairs} with a clean truth; {words} words read before erasing."
+    if table == 1:
+        for line in rows:
+            line["published PSNR on SCUT-EnsText"] = 26.0 if line["method"] == "untouched" else ""
+        rows.append({"method": "EraseNet", "published PSNR on SCUT-EnsText": 32.3})
+    paired, words = (len(scores["untouched"].get(column, ())) for column in ("PSNR", "words still read %"))
+    title = f"{f'Table {table}. ' * bool(table)}Data: {source}, {count} pictures, {paired} with a clean truth; "
+    title += f"{words} words read before erasing. Model: {store.origin('textremoval', model)}."
     tables.show(
         f"{title} P, R and F: DetEval of PP-OCRv6's detector; lower is better.", rows, out and out / "table.csv"
     )

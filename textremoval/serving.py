@@ -1,5 +1,6 @@
 """The SavedModel's graph. It lays windows over regions as `windows.py` does, in TensorFlow's own operations."""
 
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -94,9 +95,9 @@ def _erase_window(
     return tf.raw_ops.TensorStridedSliceUpdate(input=result, begin=first, end=last, strides=[1, 1], value=blended)
 
 
-def endpoint(network: Any) -> serving.Endpoint:
-    def erase(image_bytes: Tensor, mask_bytes: Tensor) -> dict[str, Tensor]:
-        image, marks = serving.decode(image_bytes), serving.decode_mask(mask_bytes)
+def endpoint(network: Any, folder: Path) -> serving.Endpoint:
+    def erase(image: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        marks = mask > tf.reduce_max(mask) // 2
         tf.debugging.assert_equal(tf.shape(marks), tf.shape(image)[:2], "the mask and the image differ in size")
         points, labels = _components(marks)
         result, mask = image, tf.cast(marks, tf.uint8)[..., None]
@@ -109,6 +110,6 @@ def endpoint(network: Any) -> serving.Endpoint:
             for tile in tf.unique(tiles)[0]:
                 tf.autograph.experimental.set_loop_options(shape_invariants=[(result, tf.TensorShape([None, None, 3]))])
                 result = _erase_window(network, image, mask, result, own, tf.boolean_mask(own, tiles == tile), factor)
-        return {"image_bytes": tf.io.encode_png(result, compression=1)}
+        return {"image": result}
 
     return erase

@@ -136,7 +136,7 @@ HARMS: dict[str, tuple[Harm, int, str, float]] = {
     "motion": (_motion, 3, "blurry", 0.3),
     "low_resolution": (_coarse, 2, "blurry", 0.45),
     "overexposure": (_bright, 2, "glare", 0.55),
-    "glare": (_glare, 1, "glare", 0.3),
+    "glare": (_glare, 3, "glare", 0.3),
     "shadow": (_shadow, 1, "dark", 0.45),
     "darkness": (_dark, 2, "dark", 0.22),
     "contrast": (_faint, 2, "faint", 0.3),

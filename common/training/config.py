@@ -61,6 +61,14 @@ class Options:
     seed: int = 0
     workers: int | None = None
     """Processes that prepare batches; 0 for none. Default: all cores but one."""
+    devices: int | None = None
+    """Devices of this machine that share each batch. Default: all GPUs, else the CPU as one."""
+    coordinator: str | None = None
+    """HOST:PORT of process 0, for a run across machines with KERAS_BACKEND=jax."""
+    processes: int = 1
+    """How many processes such a run has."""
+    process: int = 0
+    """Which of them this is. Process 0 writes the run's folder, and all must be able to read it."""
     fonts: Path | None = None
     """A folder of fonts for synthetic samples."""
     photos: Path | None = None
@@ -69,13 +77,15 @@ class Options:
     """A text file of words for synthetic samples."""
 
     def __post_init__(self) -> None:
-        for name in ("minutes", "steps", "batch", "rate"):
+        for name in ("minutes", "steps", "batch", "rate", "devices", "processes"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise UsageError(f"--{name} must be above 0")
         if not 0 <= self.synthetic <= 1:
             raise UsageError("--synthetic must be between 0 and 1")
         if self.seed < 0 or (self.workers or 0) < 0:
             raise UsageError("--seed and --workers cannot be negative")
+        if not 0 <= self.process < self.processes or bool(self.coordinator) != (self.processes > 1):
+            raise UsageError("a run across machines takes --coordinator, --processes N, and --process from 0 to N − 1")
 
     @property
     def real_share(self) -> float:

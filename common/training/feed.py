@@ -6,7 +6,7 @@ import signal
 import threading
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import lru_cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -15,10 +15,26 @@ Batch = dict[str, np.ndarray]
 _ECHO_GAP = 64  # fresh batches between two uses of the same one
 
 
+class Shard(NamedTuple):
+    """One process's part of every batch."""
+
+    process: int = 0
+    processes: int = 1
+    devices: int = 1  # in each process
+
+    def rows(self, size: int) -> range:
+        """Its rows of a batch, whose size is rounded up until every device gets as many."""
+        each = -(-size // (self.processes * self.devices)) * self.devices
+        return range(self.process * each, (self.process + 1) * each)
+
+
+WHOLE = Shard()
+
+
 class Source(Protocol):
     """Makes batches. It is pickled, so it lives in a module that does not import Keras."""
 
-    def batch(self, seed: int, index: int, size: int) -> Batch: ...
+    def batch(self, seed: int, index: int, size: int, shard: Shard = WHOLE) -> Batch: ...
 
     def augment(self, batch: Batch, rng: np.random.Generator) -> Batch:
         """A cheap variation that leaves `batch` as it is."""
@@ -57,13 +73,13 @@ def _leave_with_parent() -> None:
         os._exit(1)
 
 
-def _make(seed: int, index: int, size: int) -> Batch:
-    return _source.batch(seed, index, size)
+def _make(seed: int, index: int, size: int, shard: Shard) -> Batch:
+    return _source.batch(seed, index, size, shard)
 
 
 class Feed:
-    def __init__(self, source: Source, seed: int, size: int, echo: int, workers: int) -> None:
-        self.source, self.seed, self.size, self.echo = source, seed, size, echo
+    def __init__(self, source: Source, seed: int, size: int, echo: int, workers: int, shard: Shard = WHOLE) -> None:
+        self.source, self.seed, self.size, self.echo, self.shard = source, seed, size, echo, shard
         self.ahead = (2 * workers + 2) * echo
         self.made: dict[int, Future[Batch]] = {}
         context = multiprocessing.get_context("spawn")
@@ -77,10 +93,10 @@ class Feed:
             if index in self.made:
                 continue
             if self.pool:
-                self.made[index] = self.pool.submit(_make, self.seed, index, self.size)
+                self.made[index] = self.pool.submit(_make, self.seed, index, self.size, self.shard)
             else:
                 self.made[index] = Future()
-                self.made[index].set_result(self.source.batch(self.seed, index, self.size))
+                self.made[index].set_result(self.source.batch(self.seed, index, self.size, self.shard))
         self.made.pop(step // self.echo - 1, None)
         batch = self.made[self._index(step)].result()
         return self.source.augment(batch, np.random.default_rng([self.seed, step, 1]))

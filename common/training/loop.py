@@ -20,7 +20,7 @@ from common.cli import console
 from common.errors import InputError, UsageError
 from common.layers import Tensor
 from common.runtime import cores
-from common.training import record
+from common.training import record, team
 from common.training.config import Options, Schedule
 from common.training.feed import Batch, Feed, Source
 from common.training.optimizers import optimizer
@@ -28,10 +28,13 @@ from common.training.optimizers import optimizer
 LOG_ROWS = 100
 VALIDATIONS = 12
 CHECKPOINT_SECONDS = 60
+_PLACEMENT = "out", "workers", "devices", "coordinator", "processes", "process"  # a run can resume with others
 
 
 class Objective(keras.Model):
     """A network with its losses. The weighted sum of `terms` is minimised; a term of weight 0 is left out."""
+
+    replicas = 1
 
     def __init__(self, network: keras.Model, weights: dict[str, float]) -> None:
         super().__init__(autocast=False)
@@ -48,7 +51,7 @@ class Objective(keras.Model):
     def compute_loss(self, x: Any, y: Any, y_pred: dict[str, Tensor], sample_weight: Any, training: bool) -> Tensor:
         for tracker in self.trackers:
             tracker.update_state(y_pred[tracker.name])
-        return sum(y_pred.values())
+        return sum(y_pred.values()) / self.replicas
 
 
 @dataclass(frozen=True)
@@ -95,12 +98,15 @@ def _interruption() -> Iterator[threading.Event]:
 
 class _Run:
     def __init__(self, job: Job, options: Options) -> None:
-        self.job, self.options = job, options
+        self.job, self.options, self.team = job, options, team.assemble(options)
+        self.writes = options.process == 0
         given = {name: value for name in ("steps", "batch", "rate") if (value := getattr(options, name))}
         self.schedule = replace(job.schedule, **given)
+        if self.schedule.batch % (devices := self.team.shard.processes * self.team.shard.devices):
+            raise UsageError(f"--batch {self.schedule.batch} cannot be shared evenly among {devices} devices")
         self.folder = options.folder(job.paper)
         self.checkpoint = self.folder / "checkpoint.npz"
-        settings = asdict(replace(options, out=None, workers=None)) | {"network": asdict(job.config)}
+        settings = asdict(options) | dict.fromkeys(_PLACEMENT) | {"network": asdict(job.config)}
         self.state = record.State(json.loads(json.dumps(settings, default=str)))
         self.reserve = 0.0  # seconds that the last validation will take
 
@@ -130,7 +136,8 @@ class _Run:
         keras.utils.set_random_seed(self.options.seed)
         self.objective = self.job.build()
         self.objective({name: array[:1] for name, array in batch.items()})
-        self.objective.compile(optimizer(self.schedule))
+        self.objective.replicas, clip = self.team.replicas, self.schedule.clip
+        self.objective.compile(optimizer(replace(self.schedule, clip=clip and clip / self.team.replicas)))
         self.objective.optimizer.build(self.objective.trainable_variables)
         self.variables = [*self.objective.weights, *self.objective.optimizer.variables]
         if values:
@@ -153,9 +160,12 @@ class _Run:
         )
 
     def save(self) -> None:
-        record.save_checkpoint(self.checkpoint, self.state, self.values())
+        if self.writes:
+            record.save_checkpoint(self.checkpoint, self.state, self.values())
 
     def validate(self) -> None:
+        if not self.writes:
+            return
         started = time.monotonic()
         self.save()
         scores, sheet = self.job.validate(self.objective.network)
@@ -175,16 +185,17 @@ class _Run:
         columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
         with Progress(*columns, console=console, transient=True) as bar, _interruption() as interrupted:
             task = bar.add_task("starting", total=1)
-            after = self.done()
+            after = float(self.team.gather(self.done())[0, 0])
             while (before := after) < 1:
                 rate = self.schedule.rate_at(before)
                 self.objective.optimizer.learning_rate.assign(rate)
-                losses = self.objective.train_on_batch(feed[state.step], return_dict=True)
+                losses = self.team.step(self.objective, feed[state.step])
                 if not math.isfinite(losses["loss"]):
                     raise self.diverged()
                 recent.append(losses)
                 state.step, state.seconds = state.step + 1, time.monotonic() - origin
-                after = min(self.done(), 1.0)
+                agreed = self.team.gather(min(self.done(), 1.0), interrupted.is_set())  # clocks and signals differ
+                after, stopping = float(agreed[0, 0]), agreed[:, 1].any()
                 bar.update(task, completed=after, description=f"step {state.step}  loss {losses['loss']:.4f}")
                 validating = int(after * self.validations) > int(before * self.validations)
                 if validating or int(after * LOG_ROWS) > int(before * LOG_ROWS):
@@ -193,10 +204,10 @@ class _Run:
                     recent.clear()
                 if validating:
                     self.validate()
-                if validating or interrupted.is_set() or time.monotonic() - saved > CHECKPOINT_SECONDS:
+                if validating or stopping or time.monotonic() - saved > CHECKPOINT_SECONDS:
                     self.save()
                     saved = time.monotonic()
-                if interrupted.is_set():
+                if stopping:
                     console.print(f"Stopped at step {state.step}. The same command resumes.")
                     raise KeyboardInterrupt
 
@@ -211,15 +222,18 @@ def train(job: Job, options: Options) -> Path:
     """Run or resume a job, and return the folder of its best model."""
     run = _Run(job, options)
     values = run.stored()
+    if len(set(run.team.gather(run.state.step)[:, 0])) > 1:
+        raise UsageError(f"{run.folder}: the processes do not see the same checkpoint; share this folder among them")
     origin = time.monotonic() - run.state.seconds
     workers = max(1, cores() - 1) if options.workers is None else options.workers
     with (
-        closing(Feed(job.source, options.seed, run.schedule.batch, run.schedule.echo, workers)) as feed,
+        closing(Feed(job.source, options.seed, run.schedule.batch, run.schedule.echo, workers, run.team.shard)) as feed,
         _precision(run.schedule.mixed),
     ):
-        run.build(feed[run.state.step], values)
+        with run.team.scope():
+            run.build(feed[run.state.step], values)
         run.steps(feed, origin)
-        if not any(name.startswith("val_") for name in run.state.log[-1]):  # killed during the last validation
+        if run.writes and not record.validated(run.state):  # killed during the last validation
             run.validate()
             run.save()
     return run.folder / "model"

@@ -26,6 +26,11 @@ class State:
     log: list[dict[str, float]] = field(default_factory=list)
 
 
+def validated(state: State) -> bool:
+    """Whether the last step has been scored."""
+    return any(name.startswith("val_") for name in state.log[-1])
+
+
 def save_checkpoint(path: Path, state: State, values: list[np.ndarray]) -> None:
     with replacing(path) as temporary:
         np.savez(temporary, *values, state=json.dumps({"format": FORMAT, **asdict(state)}))

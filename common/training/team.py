@@ -1,0 +1,111 @@
+"""The devices and processes that share a step: TensorFlow's MirroredStrategy, or keras.distribution on JAX."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import keras
+import numpy as np
+
+from common.errors import UsageError
+from common.training.config import Options
+from common.training.feed import Batch, Shard
+
+
+class Team:
+    """One device, working alone."""
+
+    shard = Shard()
+    replicas = 1  # whose gradients the optimiser adds up, after clipping each
+
+    def scope(self) -> AbstractContextManager[Any]:
+        """Variables are made in it."""
+        return nullcontext()
+
+    def step(self, objective: keras.Model, batch: Batch) -> dict[str, float]:
+        return dict(objective.train_on_batch(batch, return_dict=True))
+
+    def gather(self, *values: float) -> np.ndarray:
+        """A row of the values from each process, the first process's first."""
+        return np.array([values])
+
+
+class _Mirrored(Team):
+    def __init__(self, devices: list[str]) -> None:
+        import tensorflow as tf
+
+        self.strategy = tf.distribute.MirroredStrategy(devices)
+        self.replicas, self.shard = len(devices), Shard(devices=len(devices))
+
+    def scope(self) -> AbstractContextManager[Any]:
+        return self.strategy.scope()  # type: ignore[no-any-return]
+
+    def step(self, objective: keras.Model, batch: Batch) -> dict[str, float]:
+        """`train_on_batch` would give every replica the whole batch."""
+
+        def part(context: Any) -> dict[str, Any]:
+            index = context.replica_id_in_sync_group
+            return {name: keras.ops.convert_to_tensor(np.split(x, self.replicas)[index]) for name, x in batch.items()}
+
+        objective.make_train_function()
+        objective.reset_metrics()
+        objective.train_function([(self.strategy.experimental_distribute_values_from_function(part), None, None)])
+        return {name: float(value) for name, value in objective.get_metrics_result().items()}
+
+
+class _DataParallel(Team):
+    def __init__(self, devices: list[Any], options: Options) -> None:
+        self.distribution = keras.distribution.DataParallel(devices=devices)
+        self.shard = Shard(options.process, options.processes, len(devices) // options.processes)
+
+    def scope(self) -> AbstractContextManager[Any]:
+        return self.distribution.scope()  # type: ignore[no-any-return]
+
+    def step(self, objective: keras.Model, batch: Batch) -> dict[str, float]:
+        with self.scope():
+            return super().step(objective, batch)
+
+    def gather(self, *values: float) -> np.ndarray:
+        from jax.experimental.multihost_utils import process_allgather
+
+        return np.asarray(process_allgather(np.array(values, np.float32))).reshape(-1, len(values))
+
+
+def _chosen(devices: list[Any], count: int | None) -> list[Any]:
+    if len(devices) < (count or 0):
+        raise UsageError(f"--devices {count}: this machine has {len(devices)}")
+    return devices[:count]
+
+
+def _on_tensorflow(options: Options) -> Team:
+    import tensorflow as tf
+
+    if options.coordinator:
+        raise UsageError("training across processes needs KERAS_BACKEND=jax")
+    kind = "GPU" if tf.config.list_physical_devices("GPU") else "CPU"
+    if kind == "CPU" and (options.devices or 1) > 1:
+        parts = [tf.config.LogicalDeviceConfiguration()] * (options.devices or 1)
+        tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], parts)
+    devices = _chosen([device.name for device in tf.config.list_logical_devices(kind)], options.devices)
+    return _Mirrored(devices) if len(devices) > 1 else Team()
+
+
+def _on_jax(options: Options) -> Team:
+    import jax
+
+    if (options.devices or 1) > 1:
+        jax.config.update("jax_num_cpu_devices", options.devices)
+    if options.coordinator:  # it would otherwise listen on every interface
+        jax.distributed.initialize(
+            options.coordinator, options.processes, options.process, coordinator_bind_address=options.coordinator
+        )
+    devices = [
+        device
+        for process in range(options.processes)
+        for device in _chosen(jax.local_devices(process), options.devices)
+    ]
+    return _DataParallel(devices, options) if len(devices) > 1 else Team()
+
+
+def assemble(options: Options) -> Team:
+    """Call it before anything is computed."""
+    return (_on_tensorflow if keras.backend.backend() == "tensorflow" else _on_jax)(options)
