@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,36 @@ def _halve(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
 
 
+def _scale_by_constants(graph: onnx.GraphProto) -> None:
+    """Give each `upsample` its factor. Working out its size takes fifteen nodes, a cost on small inputs."""
+    makers = {output: node for node in graph.node for output in node.output}
+
+    def factor(name: str, depth: int) -> int:
+        if not depth or name not in makers:
+            return 0
+        found = re.search(r"upsample(\d+)", makers[name].name)
+        return int(found[1]) if found else max((factor(x, depth - 1) for x in makers[name].input), default=0)
+
+    for node in graph.node:
+        if node.op_type == "Resize" and len(node.input) == 4 and (scale := factor(node.input[3], 3)):
+            scales = np.array([1, 1, scale, scale], np.float32)
+            graph.initializer.append(onnx.numpy_helper.from_array(scales, f"{node.name}/scales"))
+            node.input[2:] = [f"{node.name}/scales"]
+
+
+def _prune(graph: onnx.GraphProto) -> None:
+    if any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):
+        return  # a loop's body can use any earlier value
+    needed = {output.name for output in graph.output}
+    for node in list(reversed(graph.node)):
+        if needed.isdisjoint(node.output):
+            graph.node.remove(node)
+        else:
+            needed.update(node.input)
+    for tensor in [tensor for tensor in graph.initializer if tensor.name not in needed]:
+        graph.initializer.remove(tensor)
+
+
 def loaded(paper: str, folder: Path) -> Any:
     if keras.backend.backend() != "tensorflow":
         raise InputError(f"{folder}: converting it needs KERAS_BACKEND=tensorflow")
@@ -37,6 +68,8 @@ def to_onnx(network: Any) -> onnx.ModelProto:
     function = network.traced()
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
     model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=18)
+    _scale_by_constants(model.graph)
+    _prune(model.graph)
     _halve(model.graph)
     return model
 

@@ -103,8 +103,9 @@ class InvertedResidual(layers.Layer):
 
 def upsample(x: Tensor, factor: int = 2) -> Tensor:
     """Bilinear enlargement, also of a tensor whose size is unknown when traced."""
-    shape = ops.shape(x)
-    return ops.cast(ops.image.resize(x, (shape[1] * factor, shape[2] * factor)), x.dtype)
+    with keras.name_scope(f"upsample{factor}"):  # common/convert.py looks for this name
+        shape = ops.shape(x)
+        return ops.cast(ops.image.resize(x, (shape[1] * factor, shape[2] * factor)), x.dtype)
 
 
 def f32(x: Tensor) -> Tensor:
@@ -141,7 +142,8 @@ def argmax(x: Tensor) -> Tensor:
 
 def standardized(image: Tensor) -> Tensor:
     """Each picture (0..255) less its mean colour, at unit contrast unless it is nearly blank."""
-    x = f32(image) - ops.mean(f32(image), (1, 2), keepdims=True)
+    axes = (1, 2) if image.shape[-1] > 1 else (1, 2, 3)  # ONNX Runtime is far faster over all the last axes
+    x = f32(image) - ops.mean(f32(image), axes, keepdims=True)
     return x * ops.rsqrt(ops.mean(x * x, (1, 2, 3), keepdims=True) + 16)
 
 

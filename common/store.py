@@ -68,6 +68,8 @@ def fingerprint(paper: str, folder: Path) -> str:
 
 def save(folder: Path, paper: str, config: Any, network: "keras.Model") -> None:
     with replacing(folder / WEIGHTS) as temporary:
+        # HDF5 crashes on a full disk, so a plain write first finds out whether there is room.
+        temporary.write_bytes(bytes(4 * network.count_params() + 10_000 * (len(network.weights) + 10)))
         network.save_weights(temporary)
     with replacing(folder / CONFIG) as temporary:
         temporary.write_text(json.dumps({"format": FORMAT, "paper": paper, "network": asdict(config)}, indent=2) + "\n")

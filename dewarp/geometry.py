@@ -72,7 +72,8 @@ def printed_patches(page: Tensor) -> Tensor:
 
     Each comes twice, the second time turned over, which cancels any leaning that the network has.
     """
-    patches = ops.reshape(ops.space_to_depth(f32(page), PATCH), (-1, PATCH, PATCH))
+    rows = ops.reshape(f32(page), (ops.shape(page)[1] // PATCH, PATCH, -1, PATCH))
+    patches = ops.reshape(ops.transpose(rows, (0, 2, 1, 3)), (-1, PATCH, PATCH))
     down, across = patches[:, 2:, ::3] - patches[:, :-2, ::3], patches[:, ::3, 2:] - patches[:, ::3, :-2]
     twists = down[:, :, 1:] - down[:, :, :-1], across[:, 1:] - across[:, :-1]
     detail = ops.minimum(*(ops.mean(ops.abs(twist), (1, 2)) for twist in twists)) / (ops.mean(patches, (1, 2)) + 40)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers, ops
 
 from common.layers import ConfiguredModel, Tensor, attend, conv, f32, gelu, standardized, tokens
@@ -10,6 +11,7 @@ from common.synth.damage import REASONS
 from quality.config import DOCUMENT_SHARE, NetworkConfig
 
 _STEM = (6, 4), (3, 2), (3, 1)  # kernel and stride of the first, the second and any further convolution
+_LUMA = np.kron(np.eye(16), [[0.299], [0.587], [0.114]]).astype(np.float32)  # 16 pixels at a time is faster than one
 NO_TEXT = 0.04  # a crop of no more weight than this is paper, desk or picture
 
 
@@ -46,11 +48,12 @@ class Vit(layers.Layer):
 
     def call(self, crops: Tensor) -> Tensor:
         if self.stem:
-            grey = ops.matmul(ops.reshape(crops, (-1, 3)), ops.convert_to_tensor([[0.299], [0.587], [0.114]]))
+            grey = ops.matmul(ops.reshape(crops, (-1, len(_LUMA))), ops.convert_to_tensor(_LUMA))
             x = standardized(grey := ops.reshape(grey, (-1, *crops.shape[1:3], 1)))
             for layer in self.stem:
                 x = layer(x)
-            level, spread = ops.mean(grey, (1, 2)), ops.var(grey[:, ::3, ::3], (1, 2))  # what unit contrast hides
+            level = ops.mean(grey, (1, 2, 3), keepdims=True)  # what unit contrast hides
+            level, spread = level[:, 0, 0], ops.mean((grey - level) * (grey - level), (1, 2, 3), keepdims=True)[:, 0, 0]
             x = tokens(self.patches(x)) + self.exposure(ops.stack([level / 64 - 2, ops.log(1 + spread) / 2 - 3], -1))
         else:
             x = tokens(self.patches(crops / 127.5 - 1))

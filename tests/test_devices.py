@@ -57,16 +57,17 @@ def test_two_jax_processes_follow_one_and_the_first_writes(tmp_path, command, ex
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         team = "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--processes", "2"
+    line = "tests.line", "--workers", "0"
     runs = [
         subprocess.Popen(
-            [sys.executable, "-m", *RUN, *team, "--process", str(process), "--out", tmp_path / str(process)],
+            [sys.executable, "-m", *line, *team, "--process", str(process), "--out", tmp_path / str(process)],
             cwd=examples.parent,
             env=os.environ | {"KERAS_BACKEND": "jax"},
         )
         for process in range(2)
     ]
     try:
-        command(*RUN, "--out", tmp_path / "alone", KERAS_BACKEND="jax")
+        command(*line, "--out", tmp_path / "alone", KERAS_BACKEND="jax")
         assert [run.wait(240) for run in runs] == [0, 0]
     finally:
         for run in runs:

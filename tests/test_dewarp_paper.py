@@ -7,11 +7,11 @@ import h5py
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import close, dense, layer_norm, randomized, softmax
+from helpers import close, dense, layer_norm, printed, randomized, softmax
 
 from common import images, warp
 from common.synth.assets import Assets
-from dewarp import datasets, extract, geometry, losses, model
+from dewarp import datasets, extract, geometry, levelling, losses, model
 from dewarp.config import MARGIN, RECIPES
 from dewarp.data import Photos
 
@@ -134,3 +134,25 @@ def test_photos_find_their_scans(tmp_path, photo, scan):
     for name in (photo, scan):
         images.save(tmp_path / name, np.zeros((2, 2), np.uint8))
     assert datasets.read(tmp_path) == [datasets.Example(tmp_path / photo, tmp_path / scan)]
+
+
+@pytest.mark.parametrize("sideways", [False, True])
+def test_levelling_follows_bent_lines_of_print(sideways):
+    flat = np.vstack([printed("the quick brown fox jumps over a lazy dog and on " * 2, 15, margin=3)[:, :704, 0]] * 40)[
+        :768
+    ]
+    x, y = np.moveaxis(warp.identity(768, 704), -1, 0)
+    page = cv2.remap(flat, x, y - 12 * np.sin(x / 130), cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+    unit = warp.identity(64, 64, (1, 1))
+    found = np.asarray(levelling.correction(tf.constant(unit[None]), (page.T if sideways else page)[None, ..., None]))[
+        0
+    ]
+    found = found.swapaxes(0, 1)[..., ::-1] if sideways else found
+    wanted = 12 * np.sin(unit[..., 0] * 703 / 130)
+    assert np.abs(768 * found[..., 1] - (wanted - wanted.mean()))[4:-4].mean() < 1.5
+    assert not found[..., 0].any()
+
+
+def test_levelling_leaves_a_blank_page_to_the_network(rng):
+    grid = tf.constant(warp.identity(64, 64, (1, 1))[None] + rng.normal(0, 0.002, (1, 64, 64, 2)), "float32")
+    close(levelling.correction(grid, np.full((1, 256, 192, 1), 200, np.uint8)), 0)

@@ -14,7 +14,12 @@ from recognition import spelling
 
 PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
 RECIPES = {paper: importlib.import_module(f"{paper}.config").RECIPES for paper in PAPERS}
-DISTINCT = {recipe.network: (paper, name) for paper in PAPERS for name, recipe in reversed(RECIPES[paper].items())}
+DISTINCT = {
+    recipe.network: (paper, name)
+    for paper in PAPERS
+    for name, recipe in reversed(RECIPES[paper].items())
+    if "small" not in name
+}
 
 
 def build(paper, config):

@@ -95,10 +95,10 @@ def test_a_soft_shadow_leaves_no_ghost(remover):
 
 
 def test_missed_strokes_are_noticed():
-    image = printed("Missed", margin=16)[None] / np.float32(255)
-    own = np.zeros_like(image[..., :1])
-    own[:, 12:-12, 12:-12] = 1
-    faded, blank = 0.9 * image[0, 0, 0] + 0.1 * image, np.zeros_like(image) + image[0, 0, 0]
+    image = printed("Missed", margin=16).transpose(2, 0, 1)[None] / np.float32(255)
+    own = np.zeros_like(image[:, :1])
+    own[..., 12:-12, 12:-12] = 1
+    faded, blank = 0.9 * image[..., :1, :1] + 0.1 * image, np.zeros_like(image) + image[..., :1, :1]
     assert [guards.lingering(image, erased, own, own) for erased in (faded, blank)] == [1, 0]
     assert guards.missed(image, image, own, 1 - own) == 1
     assert guards.missed(image, blank, own, 1 - own) == 0

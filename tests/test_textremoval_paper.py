@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+import keras
 import numpy as np
 import tensorflow as tf
 from helpers import close, convolve, depthwise, randomized, sigmoid
 
 from common.layers import InvertedResidual
 from common.synth.assets import Assets
-from textremoval import losses, model
+from textremoval import losses, model, planes
 from textremoval.config import RECIPES
 from textremoval.data import Scenes
 
@@ -114,4 +115,14 @@ def test_spectral_norm_and_its_gradient_agree_with_the_svd(rng):
 def test_the_fill_depends_on_trusted_pixels_alone(rng):
     image, trust = np.full((1, 32, 32, 3), 0.3, np.float32), np.ones((1, 32, 32, 1), np.float32)
     image[:, 8:24, 4:28], trust[:, 8:24, 4:28] = rng.random((16, 24, 3)), 0
-    close(model.push_pull(image, trust), 0.3)
+    close(planes.push_pull(planes.planar(image), planes.planar(trust)), 0.3)
+
+
+def test_the_transposed_convolution_is_kerass(rng):
+    x = rng.normal(size=(2, 3, 5, 4)).astype(np.float32)
+    ours, theirs = (
+        kind(6, 2, 2, "same", activation="relu6") for kind in (model.Conv2DTranspose, keras.layers.Conv2DTranspose)
+    )
+    ours(x), theirs(x)
+    theirs.set_weights(randomized(ours, rng).get_weights())
+    close(ours(x), np.asarray(theirs(x)))

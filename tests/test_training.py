@@ -1,58 +1,23 @@
 import csv
-import signal
 import subprocess
 import sys
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import keras
 import numpy as np
 import pytest
 from helpers import close
+from line import Fit, Line, fit
 
 from common import store
 from common.errors import InputError
 from common.training import loop, record
-from common.training.config import Options, Schedule
+from common.training.config import Schedule
 from common.training.feed import Feed, share_of, shuffled
 from common.training.optimizers import orthogonalize
 
 PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
-
-
-@dataclass(frozen=True)
-class Line:
-    """Points on y = 3x, and the config of the network that fits them."""
-
-    poisoned: int = -1
-    interrupted: int = -1
-
-    def batch(self, seed, index, size, shard):
-        if index == self.interrupted:
-            signal.raise_signal(signal.SIGINT)
-        x = np.random.default_rng([seed, index]).normal(size=(size, 8)).astype(np.float32)
-        return {"x": x, "y": 3 * x * (np.nan if index == self.poisoned else 1)}
-
-    def augment(self, batch, rng):
-        return batch
-
-
-class Fit(loop.Objective):
-    def __init__(self):
-        super().__init__(keras.Sequential([keras.Input((8,)), keras.layers.Dense(8)]), {"error": 1.0})
-
-    def terms(self, batch, training):
-        return {"error": keras.ops.mean((self.network(batch["x"]) - batch["y"]) ** 2)}
-
-
-def fit(folder, source, scores=(1, 1, 1, 1), **options):
-    remaining = iter(scores)
-
-    def validate(network):
-        return {"score": next(remaining)}, np.zeros((2, 2), np.uint8)
-
-    job = loop.Job("line", Schedule(40, 16, "muon", 0.3, shape="trapezoid"), Line(), Fit, source, validate)
-    return loop.train(job, Options(out=folder, workers=0, **options))
 
 
 def log(folder):

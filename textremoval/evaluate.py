@@ -1,5 +1,6 @@
 """`python -m textremoval.evaluate`"""
 
+import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -32,8 +33,10 @@ def telea(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def _samples(examples: list[datasets.Example], count: int) -> Iterator[Sample]:
+    rng = np.random.default_rng(7)
+    drawn = filter(lambda sample: sample[2].any(), (scene(rng, Assets(), 512)[:3] for _ in itertools.count()))
     for i in range(count):
-        image, clean, mask = examples[i].load() if examples else scene(np.random.default_rng([7, i]), Assets(), 512)[:3]
+        image, clean, mask = examples[i].load() if examples else next(drawn)
         listed = examples[i].regions if examples else None
         traced = [regions.Region(outline) for outline in regions.outlines(mask)]
         yield image, clean, mask, regions.read_regions(listed) if listed else traced

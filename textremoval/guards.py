@@ -1,30 +1,32 @@
-"""Checks on an erased window. They are part of the graph, so the predictor and the SavedModel share them."""
+"""Checks on an erased window's planes. They are part of the graph, so the predictor and the SavedModel share them."""
 
 from keras import ops
 
 from common.layers import Tensor, f32
+from textremoval.planes import averaged, grow
 
 ALIKE = 0.55  # the correlation above which letters can still be read
 SURVIVING = 0.4  # of a region's edges
 
 
 def _mean(x: Tensor, weight: Tensor) -> Tensor:
-    return ops.sum(x * weight, (1, 2), keepdims=True) / (ops.sum(weight, (1, 2), keepdims=True) + 1e-3)
+    return ops.sum(x * weight, (2, 3), keepdims=True) / (ops.sum(weight, (2, 3), keepdims=True) + 1e-3)
 
 
 def _largest(x: Tensor) -> Tensor:
-    red, green, blue = ops.split(ops.abs(x), 3, -1)
-    return ops.maximum(ops.maximum(red, green), blue)
+    return ops.max(ops.abs(x), 1, keepdims=True)
 
 
 def _edges(image: Tensor) -> Tensor:
     """Steps between diagonal neighbours that stand out from noise."""
-    steps = ops.maximum(ops.abs(image[:, 1:, 1:] - image[:, :-1, :-1]), ops.abs(image[:, 1:, :-1] - image[:, :-1, 1:]))
+    steps = ops.maximum(
+        ops.abs(image[:, :, 1:, 1:] - image[:, :, :-1, :-1]), ops.abs(image[:, :, 1:, :-1] - image[:, :, :-1, 1:])
+    )
     return ops.relu(_largest(steps) - 5 / 255)
 
 
 def _blurred(x: Tensor) -> Tensor:
-    return ops.average_pool(ops.average_pool(x, (9, 1), 1, "same"), (1, 9), 1, "same")
+    return averaged(averaged(x, (9, 1)), (1, 9))
 
 
 def is_line(own: Tensor, core: Tensor) -> Tensor:
@@ -34,21 +36,21 @@ def is_line(own: Tensor, core: Tensor) -> Tensor:
 
 def missed(image: Tensor, erased: Tensor, own: Tensor, outside: Tensor) -> Tensor:
     """1 if much of the region's detail survived and it is busier than its surroundings: the strokes were missed."""
-    own, outside, before = own[:, 1:, 1:], outside[:, 1:, 1:], _edges(image)
+    own, outside, before = own[:, :, 1:, 1:], outside[:, :, 1:, 1:], _edges(image)
     left = _mean(_edges(erased), own)
     return f32((left > SURVIVING * _mean(before, own)) & (left > 2 * _mean(before, outside) + 0.25 / 255))
 
 
 def lingering(image: Tensor, erased: Tensor, strokes: Tensor, core: Tensor) -> Tensor:
     """1 if strokes were found, but the region's pattern is still there, be it blurred or faint."""
-    before, after = (ops.average_pool(x, 2, 1, "same") - _blurred(x) for x in (image, erased))
+    before, after = (averaged(x, 2) - _blurred(x) for x in (image, erased))
     both, first, second = (ops.sum(_mean(x, core)) for x in (before * after, before * before, after * after))
     return f32((both > ALIKE * ops.sqrt(first * second) + 1e-8) & (_mean(strokes, core) > 0.02))
 
 
 def calm(image: Tensor, erased: Tensor, plain: Tensor, own: Tensor, rim: Tensor) -> Tensor:
     """1 on a smooth ground, where the plain fill nearly agrees: what differs is a shadow's ghost."""
-    rim = rim[:, 1:, 1:]
+    rim = rim[:, :, 1:, 1:]
     smooth = (_mean(ops.square(_edges(image)), rim) < (1.5 / 255) ** 2) & (ops.mean(rim) > 0.002)
     return f32(smooth & (_mean(_largest(erased - plain), own) < 15 / 255))
 
@@ -56,7 +58,7 @@ def calm(image: Tensor, erased: Tensor, plain: Tensor, own: Tensor, rim: Tensor)
 def smoothed(erased: Tensor, where: Tensor) -> tuple[Tensor, Tensor]:
     """The picture without its faintest detail, and where it was taken: grain between smooth strokes can be read."""
     detail = erased - _blurred(erased)
-    faint = where * (1 - ops.max_pool(f32(_largest(detail) > 10 / 255), 3, 1, "same"))
+    faint = where * (1 - grow(f32(_largest(detail) > 10 / 255), 1))
     return erased - faint * detail, faint
 
 

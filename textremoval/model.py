@@ -5,10 +5,21 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from common.layers import ConfiguredModel, InvertedResidual, Tensor, conv, f32, upsample
+from common.layers import ConfiguredModel, InvertedResidual, Tensor, conv, f32
 from common.synth.scenes import REACH
 from textremoval import guards
 from textremoval.config import NetworkConfig
+from textremoval.planes import grow, interleaved, planar, push_pull
+
+
+class Conv2DTranspose(layers.Conv2DTranspose):
+    """Keras's layer, under its name in weight files. A 2×2 kernel converts to 3 ONNX nodes this way, instead of 35."""
+
+    def call(self, x: Tensor) -> Tensor:
+        if self.kernel_size != self.strides:
+            return super().call(x)
+        kernel = ops.transpose(ops.reshape(self.kernel, (1, 1, -1, x.shape[-1])), (0, 1, 3, 2))
+        return ops.depth_to_space(self.activation(ops.conv(x, kernel) + ops.tile(self.bias, [4])), 2)
 
 
 def encoder_decoder(
@@ -31,7 +42,7 @@ def encoder_decoder(
     for _ in range(depth[1]):
         x = block(x, widths[-1])
     for skip in reversed(skips):
-        x = layers.Conv2DTranspose(skip.shape[-1], config.up_kernel, 2, "same", activation="relu6")(x)
+        x = Conv2DTranspose(skip.shape[-1], config.up_kernel, 2, "same", activation="relu6")(x)
         x = block(x + skip, skip.shape[-1])
     return keras.Model(inputs, x)
 
@@ -60,26 +71,6 @@ class ConvGRU(layers.Layer):
         return state + self.update_gate(joined) * (candidate - state)
 
 
-def grow(region: Tensor, reach: int = REACH) -> Tensor:
-    return ops.max_pool(ops.max_pool(region, (2 * reach + 1, 1), 1, "same"), (1, 2 * reach + 1), 1, "same")
-
-
-def push_pull(image: Tensor, trust: Tensor) -> Tensor:
-    """Fill a picture from its trusted pixels, near ones first. It has no parameters, and `trust` has a gradient."""
-    pyramid = [ops.average_pool(ops.concatenate([image * trust, trust], -1), 2, 2)]
-    for _ in range(3):
-        pyramid.append(ops.average_pool(pyramid[-1], 2, 2))
-    pyramid.append(ops.average_pool(pyramid[-1], 3, 1, "same"))
-    colour, weight = ops.split(ops.mean(pyramid[-1], (1, 2), keepdims=True), [3], -1)
-    fill = (colour + 5e-7) / (weight + 1e-6)
-    for level in reversed(range(5)):
-        colour, weight = ops.split(pyramid[level], [3], -1)
-        doubt = (1 - weight) * (0.15 if level < 4 else 0.01)
-        fill = (colour + doubt * fill) / (weight + doubt)
-        fill = upsample(fill) if level < 4 else fill
-    return fill
-
-
 class Network(ConfiguredModel):
     """The generator. Pictures are in 0..1, and masks are 1 on text."""
 
@@ -87,7 +78,7 @@ class Network(ConfiguredModel):
 
     def __init__(self, config: NetworkConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
-        self.signature = {name: ((1, None, None, n), "uint8") for name, n in (("image", 3), ("region", 1), ("own", 1))}
+        self.signature = {name: ((1, n, None, None), "uint8") for name, n in (("image", 3), ("region", 1), ("own", 1))}
         channels, cell = 8 if config.fill else 5, config.stride**2
         if config.steps:
             self.features = encoder_decoder(config, channels, config.stroke_widths, config.stroke_blocks)
@@ -99,13 +90,16 @@ class Network(ConfiguredModel):
         self(ops.zeros((1, config.multiple, config.multiple, 3)), ops.zeros((1, config.multiple, config.multiple, 1)))
 
     def _full_size(self, x: Tensor) -> Tensor:
-        return f32(ops.depth_to_space(x, self.config.stride) if self.config.stride > 1 else x)
+        return planar(f32(ops.depth_to_space(x, self.config.stride) if self.config.stride > 1 else x))
 
     def call(self, image: Tensor, region: Tensor) -> dict[str, Any]:
         """`masks` has O of each step, and its last is Mt. With a fill, `cover` is its opacity."""
+        return dict(keras.tree.map_structure(interleaved, self._on_planes(planar(image), planar(region))))
 
+    def _on_planes(self, image: Tensor, region: Tensor) -> dict[str, Any]:
         def joined(mask: Tensor, fill: Tensor | None) -> Tensor:
-            return ops.concatenate([2 * image - 1, region, mask, *([] if fill is None else [2 * (image - fill)])], -1)
+            contrast = [] if fill is None else [2 * (image - fill)]
+            return interleaved(ops.concatenate([2 * image - 1, region, mask, *contrast], 1))
 
         mask, state, masks = region, None, []
         fill = push_pull(image, 1 - grow(region)) if self.config.fill else None
@@ -113,24 +107,24 @@ class Network(ConfiguredModel):
             state = self.gru(self.features(joined(mask, fill)), state)
             mask = ops.sigmoid(self._full_size(self.to_strokes(state)))
             if self.config.fill:  # a second output learns, without labels, which pixels a fill should draw on
-                mask, trust = ops.split(mask, 2, -1)
+                mask, trust = ops.split(mask, 2, 1)
                 fill = push_pull(image, ops.square((1 - mask) * trust))
             masks.append(mask)
         painted = self._full_size(self.to_picture(self.eraser(joined(mask, fill))))
         if fill is None:
             return {"masks": masks, "image": 0.5 + painted}
-        residual, logit = ops.split(painted, [3], -1)
+        residual, logit = ops.split(painted, [3], 1)
         cover = ops.clip(1.1 * ops.sigmoid(4 * logit) - 0.05, 0, 1)  # it reaches 1, so no trace of a stroke remains
         erased = image + cover * (fill + 0.25 * residual - image)
         return {"masks": masks, "image": erased, "cover": cover, "cover_logit": 4 * logit}
 
     def infer(self, image: Tensor, region: Tensor, own: Tensor) -> dict[str, Tensor]:
-        """Erase a window whose `region` marks all text to go; `own` is the one region that it is judged on.
+        """Erase a window's planes, whose `region` marks all text to go; it is judged on the one region `own`.
 
         Returns bytes: the erased picture, the strokes, and how much of each pixel was replaced.
         """
-        image, region, own = f32(image) / 255, f32(region) / 255, f32(own) / 255
-        output, reach = self(image, region), grow(region)
+        image, region, own = (f32(x) / 255 for x in (image, region, own))
+        output, reach = self._on_planes(image, region), grow(region)
         strokes = output["masks"][-1] if output["masks"] else region
         plain, rim = push_pull(image, 1 - reach), grow(own, REACH + 2) * (1 - grow(reach, 1))
         erased, core = output["image"], 1 - grow(1 - own)
@@ -145,7 +139,7 @@ class Network(ConfiguredModel):
             "strokes": ops.maximum(strokes, missed * region),
             "cover": ops.maximum(output.get("cover", reach), ops.maximum(whole, faint)),
         }
-        return {name: ops.cast(ops.clip(x, 0, 1) * 255 + 0.5, "uint8") for name, x in results.items()}
+        return {name: ops.cast(ops.relu6(6 * x) * (255 / 6) + 0.5, "uint8") for name, x in results.items()}
 
 
 class SpectralConv(layers.Layer):

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from common import serving
 from common.layers import Tensor
-from textremoval.model import grow
+from textremoval.planes import interleaved, planar
 from textremoval.windows import CONTEXT, REACH, RESOLVED, TILE
 
 
@@ -56,6 +56,10 @@ def _factor(picture: Tensor, own: Tensor, height: int) -> Tensor:
     return factor
 
 
+def _grown(mask: Tensor, reach: int) -> Tensor:
+    return tf.nn.max_pool2d(mask, 2 * reach + 1, 1, "SAME")
+
+
 def _cut(pixels: Tensor, start: Tensor, stop: Tensor) -> Tensor:
     return pixels[start[0] : stop[0], start[1] : stop[1]]
 
@@ -85,11 +89,12 @@ def _erase_window(
         return small[None]
 
     region, small_own = (tf.cast(prepared(cut) > 1 / 510, tf.uint8) * 255 for cut in (_cut(mask, start, stop), own))
-    output = network.infer(tf.saturate_cast(prepared(_cut(image, start, stop)) + 0.5, tf.uint8), region, small_own)
-    cover = tf.where(factor > 1, grow(tf.cast(output["cover"], tf.float32) / 255, 1), 1.0)
+    window = tf.saturate_cast(prepared(_cut(image, start, stop)) + 0.5, tf.uint8)
+    output = {name: interleaved(x) for name, x in network.infer(*map(planar, (window, region, small_own))).items()}
+    cover = tf.where(factor > 1, _grown(tf.cast(output["cover"], tf.float32) / 255, 1), 1.0)
     paint = tf.image.resize(tf.concat([tf.cast(output["erased"], tf.float32), cover], -1)[0], size * factor)
     first, last = tf.maximum(low - REACH, start), tf.minimum(high + REACH, stop)
-    paint, reach = (_cut(x, first - start, last - start) for x in (paint, grow(own[None])[0]))
+    paint, reach = (_cut(x, first - start, last - start) for x in (paint, _grown(own[None], REACH)[0]))
     below = tf.cast(_cut(result, first, last), tf.float32)
     blended = tf.saturate_cast(below + reach * paint[..., 3:] * (paint[..., :3] - below) + 0.5, tf.uint8)
     return tf.raw_ops.TensorStridedSliceUpdate(input=result, begin=first, end=last, strides=[1, 1], value=blended)

@@ -92,12 +92,12 @@ def erase(
 
         area = np.s_[top : top + rows * factor, left : left + columns * factor]
         masks = mask[area], _filled(window.outline, mask, left, top, columns * factor, rows * factor)
-        region, own = (cv2.compare(prepared(cut), 0, cv2.CMP_GT)[None, ..., None] for cut in masks)
-        output = infer(image=prepared(picture[area])[None], region=region, own=own)
-        erased, cover, strokes = (output[name][0] for name in ("erased", "cover", "strokes"))
+        region, own = (cv2.compare(prepared(cut), 0, cv2.CMP_GT)[None, None] for cut in masks)
+        output = infer(image=np.stack(cv2.split(prepared(picture[area])))[None], region=region, own=own)
+        erased, cover, strokes = output["erased"][0], output["cover"][0, 0], output["strokes"][0, 0]
         # Pixels that the network left alone keep their full resolution.
         cover = cv2.dilate(cover, np.ones((3, 3), np.uint8)) if factor > 1 else np.full_like(cover, 255)
-        return window, left, top, cv2.merge([erased, cover]), strokes
+        return window, left, top, cv2.merge([*erased, cover]), strokes
 
     result, all_strokes = picture.copy(), np.zeros_like(mask)
     for window, left, top, erased, strokes in mapper(predict, plan(picture, mask, config)):

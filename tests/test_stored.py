@@ -1,0 +1,42 @@
+"""What release 0.1.0 stored, in format 1, still opens."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import close
+
+from common import runtime
+from common.training import record
+from quality import datasets, label
+from recognition import spelling
+from recognition.train import RecognitionOptions, train
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with zipfile.ZipFile(Path(__file__).parent / "reference/format1.zip") as file:
+        file.extractall(tmp_path)
+    return tmp_path
+
+
+def test_its_model_answers_as_it_did(stored):
+    image = np.random.default_rng(0).integers(256, size=(1, 32, 64, 1), dtype=np.uint8)
+    output = runtime.Graph("recognition", stored / "run")(
+        image=image, allowed=np.ones(39, bool), spelling=spelling.NO_TABLE
+    )
+    assert output["classes"][0, :8].tolist() == [29, 21, 14, 37, 8, 30, 7, 29]
+    close(output["score"], 0.08608581)
+
+
+def test_its_run_resumes(stored):
+    train(RecognitionOptions("smoke", steps=4, workers=0, out=stored / "run"))
+    assert [row["step"] for row in record.load_checkpoint(stored / "run/checkpoint.npz")[0].log] == [1, 2, 3, 4]
+
+
+def test_its_labelled_set_is_extended(stored):
+    before = datasets.read(stored / "labelled")
+    label.fill(label.Settings(stored / "labelled", 3, (100, 100)))
+    *kept, _ = datasets.read(stored / "labelled")
+    assert kept == before

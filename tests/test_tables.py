@@ -1,0 +1,50 @@
+import csv
+from dataclasses import replace
+
+import keras
+import pytest
+
+from common import ablation, flops
+from common.errors import UsageError
+from textremoval import config, evaluate
+
+
+def test_flops_match_a_count_by_hand():
+    layers = keras.layers
+    network = keras.Sequential(
+        [
+            keras.Input((8, 8, 3)),
+            layers.Conv2D(4, 3, 2, "same"),
+            layers.DepthwiseConv2D(3, 1, "same"),
+            layers.Conv2DTranspose(5, 4, 2, "same"),
+            layers.Dense(7),
+        ]
+    )
+    assert flops.count(network, (1, 8, 8, 3)) == 2 * (16 * 4 * 27 + 16 * 4 * 9 + 16 * 4 * 16 * 5 + 64 * 5 * 7)
+
+
+@pytest.mark.parametrize(
+    ("scores", "word"),
+    [([1, 2], "worse"), ([4.5, 5.5], "within"), ([8, 9], "against"), ([1], "two seeds"), ([0, 6], "within")],
+)
+def test_a_gap_counts_only_beyond_the_seeds_spread(scores, word):
+    assert word in ablation.verdict(scores, [5, 6])
+
+
+def test_a_table_trains_what_it_lacks_and_marks_what_is_not_measured(tmp_path, capsys, monkeypatch):
+    for name, recipe in config._variants(replace(config.RECIPES["smoke"], adversarial_weight=0)).items():
+        monkeypatch.setitem(config.RECIPES, f"small_{name}", recipe)
+    study = ablation.Study(train=2, seeds=1, runs=tmp_path)
+    evaluate.evaluate(study, table=3, limit=1, out=tmp_path / "report")
+    rows = list(csv.DictReader((tmp_path / "report/table.csv").read_text("utf-8-sig").splitlines()))
+    assert "2 steps of 2 samples" in capsys.readouterr().out
+    assert float(rows[0]["GFLOPs"]) < float(rows[1]["GFLOPs"])
+    assert rows[0]["PSNR"] != rows[1]["PSNR"]
+    assert (tmp_path / "report/examples.jpg").exists()
+
+    evaluate.evaluate(replace(study, train=None), table=5, limit=1)
+    first, _, last = capsys.readouterr().out.splitlines()[4:7]
+    assert "not measured" in first.split("|")[2]
+    assert last.split("|")[3].strip() == f"{float(rows[1]['PSNR']):.2f}"
+    with pytest.raises(UsageError, match="another steps"):
+        evaluate.evaluate(replace(study, train=3), table=3, limit=1)
