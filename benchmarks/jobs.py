@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.redaction import generated
-from benchmarks.speed import process
+from benchmarks.timing import process
 from common import images, ocr, tables
 from common.cli import run
 from inkwright import lines, pdf

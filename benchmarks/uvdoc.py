@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.speed import uvdoc
+from benchmarks import peers
 from common import tables
 from common.cli import run
 from dewarp import Dewarper, datasets
@@ -13,7 +13,7 @@ def main(data: Path) -> None:
     dewarper, examples = Dewarper(), datasets.read(data)
     methods = {
         "untouched": lambda photo: photo,
-        "UVDoc": uvdoc(),
+        "UVDoc": peers.load("dewarp"),
         "inkwright": lambda photo: dewarper.flatten(photo).image,
     }
     samples = ((*example.load(), example.true_words()) for example in examples)

@@ -13,7 +13,8 @@ from quality.config import NetworkConfig
 SIDE = 2000  # px; RapidOCR reduces a page to this too
 PLAIN = 6  # grey levels within which a row, a column or a crop is blank
 GRAIN = 4  # px over which noise is averaged before a crop is judged blank
-BLACK = 3
+BLACK, WHITE = 3, 250
+UNLIT = 0.3  # if this share of the crops has no white, a white crop is glare, not paper
 BORDER = 8  # px of a blank margin that are kept
 SOME_TEXT = 0.04  # the weight, in its best crop, of a page that has text
 GOOD, RETAKE = 0.9, 0.7  # on the predicted OCR accuracy
@@ -59,12 +60,13 @@ def _look(infer: Infer, side: int, page: np.ndarray) -> tuple[dict[str, np.ndarr
     grey = cv2.blur(cv2.cvtColor(page, cv2.COLOR_RGB2GRAY), (GRAIN, GRAIN))
     extremes = [[cv2.minMaxLoc(grey[y : y + side, x : x + side])[:2] for x in xs] for y in ys]
     low, high = np.array(extremes).transpose(2, 0, 1)
-    black, busy = high <= BLACK, high - low > PLAIN
+    busy = high - low > PLAIN
     if not busy.any():
         return {"text": np.zeros(()), "ocr_accuracy": np.zeros(())}, np.full(busy.shape, np.nan, np.float32)
-    bordering = cv2.dilate(black.astype(np.float32), np.ones((3, 3), np.uint8))[busy]
+    hidden = ((high <= BLACK) | ((low >= WHITE) & (np.mean(high[busy] < WHITE - PLAIN) > UNLIT))) & ~busy
+    bordering = cv2.dilate(hidden.astype(np.float32), np.ones((3, 3), np.uint8))[busy]
     crops = np.stack([page[ys[i] : ys[i] + side, xs[j] : xs[j] + side] for i, j in np.argwhere(busy)])
-    output = infer(crops=crops, bordering=bordering, hidden=np.array(black.sum(), np.float32))
+    output = infer(crops=crops, bordering=bordering, hidden=np.array(hidden.sum(), np.float32))
     cells = np.full(busy.shape, np.nan, np.float32)
     cells[busy] = np.where(output["crop_weight"] > 0, output["crop_accuracy"], np.nan)
     return output, cells

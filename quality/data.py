@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from common import images
-from common.synth.assets import Rng
+from common.synth.assets import Assets, Rng
 from common.synth.damage import REASONS
+from common.synth.textless import without_text
 from common.training.feed import WHOLE, Batch, Shard, shuffled
 from quality.crops import SIDE
 from quality.datasets import Example
@@ -29,6 +30,8 @@ class Crops:
     examples: tuple[Example, ...]
     side: int
     count: int
+    assets: Assets = Assets()
+    textless: float = 0.0  # the share of samples that are drawn anew, without text
 
     def _cut(self, rng: Rng, example: Example) -> np.ndarray:
         """One crop from each of `count` upright strips, so that together they stand for the whole."""
@@ -56,7 +59,11 @@ class Crops:
         unknown = [example.reasons is None or example.text_area == 0 for example in chosen]
         reasons = np.array([[name in (example.reasons or ()) for name in REASONS] for example in chosen], np.float32)
         reasons[unknown] = -1
-        return {"crops": np.stack([self._cut(rng, example) for example in chosen]), "reasons": reasons, **labels}
+        crops = np.stack([self._cut(rng, example) for example in chosen])
+        for i in np.flatnonzero(rng.random(len(chosen)) < self.textless):
+            crops[i] = [without_text(rng, self.assets, (self.side, self.side)) for _ in range(self.count)]
+            reasons[i], labels["accuracy"][i], labels["appearance"][i], labels["text_area"][i] = -1, -1, -1, 0
+        return {"crops": crops, "reasons": reasons, **labels}
 
     def augment(self, batch: Batch, rng: Rng) -> Batch:
         """Turn some crops: a page is as sharp whichever way it lies."""

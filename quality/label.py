@@ -18,8 +18,9 @@ from common.errors import InputError, UsageError
 from common.files import read_lines, replacing
 from common.metrics.fidelity import ssim
 from common.metrics.text import character_accuracy
-from common.synth import camera, damage, pages, text
-from common.synth.assets import Assets, Rng, log_uniform
+from common.synth import damage, pages
+from common.synth.assets import Assets, log_uniform
+from common.synth.textless import without_text
 from quality import datasets
 
 FORMAT = 1
@@ -63,37 +64,6 @@ class Settings:
     words: Path | None = None
 
 
-def _without_text(rng: Rng, assets: Assets, shape: tuple[int, int]) -> np.ndarray:
-    """A picture, an engraving, an ornament, a desk, or paper with its edge, a rule or specks."""
-    kind, photo = rng.random(), text.photo_crop(rng, assets, (*shape, 3), log_uniform(rng, 0.7, 4))
-    if kind < 0.25:
-        return photo
-    if kind < 0.45:
-        grey = camera.add(photo[..., 1], camera.noise(rng, shape, log_uniform(rng, 1, 40)))
-        return images.to_rgb(cv2.compare(grey, float(np.quantile(grey, rng.uniform(0.02, 0.95))), cv2.CMP_GT))
-    if kind < 0.6:
-        plate, specks = np.full(shape, 255, np.uint8), rng.random() < 0.3
-        for _ in range(rng.integers(5, 40)):
-            centre, axes = rng.integers(shape[::-1]).tolist(), rng.integers(1, 3 if specks else 45, 2).tolist()
-            width = int(rng.integers(1, 7)) if rng.random() < 0.8 else -1
-            cv2.ellipse(plate, centre, axes, rng.uniform(0, 360), 0, rng.uniform(90, 360), 0, width, cv2.LINE_AA)
-        return images.to_rgb(plate)
-    canvas = text.gradient(rng, shape, np.full(3, rng.uniform(150, 280)) if rng.random() < 0.6 else text.colour(rng), 4)
-    for _ in range(rng.integers(3)):
-        x, y = rng.integers(shape[1]), rng.integers(shape[0])
-        dx, dy = rng.permutation([2000, rng.normal(0, 60)])
-        colour = text.colour(rng).tolist() if rng.random() < 0.6 else (0, 0, 0)
-        cv2.line(
-            canvas,
-            (int(x - dx), int(y - dy)),
-            (int(x + dx), int(y + dy)),
-            colour,
-            int(log_uniform(rng, 1, 200)),
-            cv2.LINE_AA,
-        )
-    return canvas
-
-
 def _text_size(page: np.ndarray) -> float:
     sides = [np.linalg.norm(quad[0] - quad[3]) for quad in ocr.detect(images.shrink(page, 1000))]
     return 0.65 * float(np.median(sides)) * max(1, max(page.shape) / 1000) if sides else 20.0
@@ -114,7 +84,7 @@ def sample(settings: Settings, own: list[datasets.Example], index: int) -> tuple
             log_uniform(rng, 11, 46) if rng.random() < 0.82 else log_uniform(rng, *((4, 64) if block else (6, 40)))
         )
         if block and rng.random() < 0.14:
-            clean, truth, row["text_area"] = _without_text(rng, assets, shape), "", 0.0
+            clean, truth, row["text_area"] = without_text(rng, assets, shape), "", 0.0
         else:
             twice = 2 if em < 14 else 1  # small print is drawn large and reduced, as a camera would, without hinting
             margin = 3 if block else min(shape) // 10

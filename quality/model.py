@@ -12,6 +12,7 @@ from quality.config import DOCUMENT_SHARE, NetworkConfig
 
 _STEM = (6, 4), (3, 2), (3, 1)  # kernel and stride of the first, the second and any further convolution
 _LUMA = np.kron(np.eye(16), [[0.299], [0.587], [0.114]]).astype(np.float32)  # 16 pixels at a time is faster than one
+_BITE = 6  # most crops around a hidden area lose little, or lie along the margin
 NO_TEXT = 0.04  # a crop of no more weight than this is paper, desk or picture
 
 
@@ -169,13 +170,13 @@ class Network(ConfiguredModel):
         }
 
     def infer(self, crops: Tensor, bordering: Tensor, hidden: Tensor) -> dict[str, Tensor]:
-        """Pool one page's crops. `hidden` more are solid black, and `bordering` marks the crops next to those.
+        """Pool one page's crops. `hidden` more are solid black or burnt out, and `bordering` marks those next to them.
 
-        A black margin costs nothing. Black that eats into text is taken to hide as much text as is lost at its edge.
+        A margin costs nothing. What eats into text is taken to hide text, the more surely the more is lost at its edge.
         """
         output = self(crops)
         accuracy, weight = output["accuracy"], ops.relu(output["weight"] - NO_TEXT)
-        lost = hidden * weighted(weight * (1 - accuracy), bordering, 0)
+        lost = hidden * ops.minimum(_BITE * weighted(weight * ops.relu(0.95 - accuracy), bordering, 0), ops.max(weight))
         total = ops.sum(weight) + lost + 1e-6
         page_accuracy, appearance = (ops.sum(weight * x) / total for x in (accuracy, output["appearance"]))
         blame = (weight * (1.05 - accuracy))[:, None]

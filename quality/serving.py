@@ -8,7 +8,7 @@ import tensorflow as tf
 from common import serving
 from common.layers import Tensor
 from common.synth.damage import REASONS
-from quality.crops import BLACK, BORDER, GOOD, GRAIN, PLAIN, RETAKE, SIDE, SOME_TEXT
+from quality.crops import BLACK, BORDER, GOOD, GRAIN, PLAIN, RETAKE, SIDE, SOME_TEXT, UNLIT, WHITE
 
 
 def _content(rgb: Tensor) -> Tensor:
@@ -39,11 +39,13 @@ def endpoint(network: Any, folder: Path) -> serving.Endpoint:
         grey = tf.cast(serving.grey(tf.reshape(cells, (-1, side, side, 3))), tf.float32)
         grey = tf.round(tf.nn.avg_pool2d(grey, GRAIN, 1, "VALID"))
         low, high = (tf.reshape(f(grey, (1, 2, 3)), tf.shape(cells)[:2]) for f in (tf.reduce_min, tf.reduce_max))
-        black, spread = tf.cast(high <= BLACK, tf.float32), high - low
+        spread = high - low
         busy = (spread > PLAIN) | (spread == tf.reduce_max(spread))
-        bordering = tf.nn.max_pool2d(black[None, ..., None], 3, 1, "SAME")[0, ..., 0]
+        unlit = tf.reduce_mean(tf.cast(tf.boolean_mask(high, busy) < WHITE - PLAIN, tf.float32)) > UNLIT
+        hidden = tf.cast(((high <= BLACK) | ((low >= WHITE) & unlit)) & ~busy, tf.float32)
+        bordering = tf.nn.max_pool2d(hidden[None, ..., None], 3, 1, "SAME")[0, ..., 0]
         crops = tf.ensure_shape(tf.boolean_mask(cells, busy), (None, side, side, 3))
-        output = network.infer(crops, tf.boolean_mask(bordering, busy), tf.reduce_sum(black))
+        output = network.infer(crops, tf.boolean_mask(bordering, busy), tf.reduce_sum(hidden))
         return output | {"text": tf.where(tf.reduce_max(spread) > PLAIN, output["text"], 0.0)}
 
     def score(image: Tensor) -> dict[str, Tensor]:

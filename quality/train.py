@@ -93,7 +93,7 @@ def train(options: QualityOptions) -> None:
         backbones.load(objective.network, options.vit, options.resnet)
         return objective
 
-    source = Crops(tuple(examples), config.crop, recipe.crops)
+    source = Crops(tuple(examples), config.crop, recipe.crops, options.assets, 0.15 * bool(recipe.area_weight))
     print(loop.train(loop.Job("quality", recipe.schedule, config, build, source, validate), options))
 
 

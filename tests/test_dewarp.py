@@ -90,5 +90,5 @@ def test_evaluate_prints_the_untouched_photo_too(command):
         for line in command("dewarp.evaluate", "--limit", 3, "--reader", "none").stdout.splitlines()
         if "|" in line
     ]
-    untouched, ours = (float(row[[cell.strip() for cell in rows[0]].index("MS-SSIM")]) for row in rows[2:])
+    untouched, ours = (float(row[[cell.strip() for cell in rows[0]].index("MS-SSIM")]) for row in rows[2:4])
     assert ours > untouched

@@ -75,7 +75,7 @@ def _has_bfloat16() -> bool:
 
 
 @contextmanager
-def _precision(mixed: bool) -> Iterator[None]:
+def precision(mixed: bool) -> Iterator[None]:
     before = keras.config.dtype_policy()
     keras.config.set_dtype_policy("mixed_bfloat16" if mixed and _has_bfloat16() else "float32")
     try:
@@ -228,7 +228,7 @@ def train(job: Job, options: Options) -> Path:
     workers = max(1, cores() - 1) if options.workers is None else options.workers
     with (
         closing(Feed(job.source, options.seed, run.schedule.batch, run.schedule.echo, workers, run.team.shard)) as feed,
-        _precision(run.schedule.mixed),
+        precision(run.schedule.mixed),
     ):
         with run.team.scope():
             run.build(feed[run.state.step], values)
