@@ -80,7 +80,7 @@ def assess(infer: Infer, config: NetworkConfig, rgb: np.ndarray) -> Assessment:
         output, cells = _look(infer, config.crop, images.shrink(page, 2 * SIDE))
     elif output["text"] < SOME_TEXT or output["ocr_accuracy"] < RETAKE:  # letters may be larger than a crop
         afar = _look(infer, config.crop, images.shrink(page, min(SIDE, max(page.shape)) // 4 + 1))
-        if afar[0]["text"] >= SOME_TEXT and afar[0]["ocr_accuracy"] >= RETAKE:
+        if afar[0]["text"] >= SOME_TEXT and afar[0]["ocr_accuracy"] >= GOOD:
             output, cells = afar
     heatmap = np.full((-(-rgb.shape[0] // 16), -(-rgb.shape[1] // 16)), np.nan, np.float32)
     if output["text"] < SOME_TEXT:

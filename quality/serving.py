@@ -58,7 +58,7 @@ def endpoint(network: Any, folder: Path) -> serving.Endpoint:
             output = once(page, 2 * SIDE)
         elif output["text"] < SOME_TEXT or output["ocr_accuracy"] < RETAKE:
             afar = once(page, tf.minimum(SIDE, longest) // 4 + 1)
-            if afar["text"] >= SOME_TEXT and afar["ocr_accuracy"] >= RETAKE:
+            if afar["text"] >= SOME_TEXT and afar["ocr_accuracy"] >= GOOD:
                 output = afar
         has_text, accuracy = output["text"] >= SOME_TEXT, output["ocr_accuracy"]
         verdict = tf.where(accuracy >= GOOD, "good", tf.where(accuracy >= RETAKE, "doubtful", "retake"))

@@ -1,11 +1,13 @@
-"""From grey crops to text: resizing, batching by width, and trying other orientations."""
+"""From grey crops to text: resizing, batching by width, and second looks at doubtful crops."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from common import warp
 from common.images import resized
 from common.runtime import Infer
 from recognition.config import MAX_WIDTH, NetworkConfig
@@ -13,9 +15,20 @@ from recognition.spelling import NO_TABLE
 
 TALL = 1.5  # a crop this many times higher than wide may be vertical text
 SURE = 0.5  # a reading that scores this much is taken without trying other turns
-DOUBT, WIDER = 0.7, 1.3  # below this confidence a crop is read again, this much wider: narrow letters merge
+DOUBT, WIDER = 0.7, 1.3  # below this confidence a crop is read again, inverted and wider: narrow letters merge
+GUESS, WIDEST = 0.6, 1.6  # and below this one along each band, wider still
+WORD_SHAPES = 0.8, 6  # the widths to heights of the crops that can hold a slanted or curved word
 TURNED = 0.3  # the odds of a turned crop against an upright one
 _BATCH_COLUMNS = 768  # a batch's widths add up to about this; more only spills the cache
+
+
+def _band(thickness: float, rise: float, arch: float) -> np.ndarray:
+    x, y = np.moveaxis(warp.identity(2, 17, (1, 1)) - 0.5, -1, 0)
+    return np.stack([x, thickness * y + rise * x + arch * (4 * x * x - 0.5)], -1) + np.float32(0.5)
+
+
+BANDS = np.stack([_band(0.62, -0.42, 0), _band(0.62, 0.42, 0), _band(0.7, 0, 0.34), _band(0.7, 0, -0.34)])
+"""Grids that span a crop from 0 to 1, along a word that rises, falls, arches or sags."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +61,13 @@ def _reading(config: NetworkConfig, classes: list[int], certainty: list[float], 
 
 
 def _scored(
-    infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], stretch: float = 1
+    infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray], stretch: float | None = 1
 ) -> list[tuple[float, Reading]]:
+    """With no `stretch`, the crops have the network's size already."""
     by_width: dict[int, list[int]] = {}
     for i, crop in enumerate(crops):
-        by_width.setdefault(min(config.width_for(len(crop), stretch * crop.shape[1]), MAX_WIDTH), []).append(i)
+        width = config.width_for(len(crop), stretch * crop.shape[1]) if stretch else crop.shape[1]
+        by_width.setdefault(min(width, MAX_WIDTH), []).append(i)
     results = {}
     for width, members in by_width.items():
         for start in range(0, len(members), size := max(1, _BATCH_COLUMNS // width)):
@@ -65,6 +80,39 @@ def _scored(
     return [results[i] for i in range(len(crops))]
 
 
+def _bands(config: NetworkConfig, crop: np.ndarray) -> list[np.ndarray]:
+    width = config.width_for(len(crop), WIDEST * crop.shape[1])
+    tall = resized(crop, (3 * config.height // 2, width))
+    return [warp.remap(tall, band * (np.array(tall.shape[::-1]) - 1), (config.height, width)) for band in BANDS]
+
+
+def _agreed(looks: list[tuple[float, Reading]]) -> tuple[float, Reading]:
+    """The surest look at the text that has the most confidence in all. Looks that differ lower its confidence."""
+    votes: dict[str, float] = defaultdict(float)
+    for _, reading in looks:
+        votes[reading.text] += reading.confidence
+    score, best = max(looks, key=lambda look: (votes[look[1].text], look[1].confidence))
+    return score, replace(best, confidence=best.confidence * votes[best.text] / (sum(votes.values()) or 1))
+
+
+def _looked_again(infer: Infer, config: NetworkConfig, crops: Sequence[np.ndarray]) -> list[tuple[float, Reading]]:
+    looks = [[first] for first in _scored(infer, config, crops)]
+
+    def unsure(limit: float) -> list[int]:
+        return [
+            i for i, own in enumerate(looks) if max(look[1].confidence for look in own) < limit and not config.width
+        ]
+
+    def look(views: list[tuple[int, np.ndarray]], stretch: float | None) -> None:
+        for (i, _), found in zip(views, _scored(infer, config, [view for _, view in views], stretch), strict=True):
+            looks[i] += [found] if found[1].text else []
+
+    look([(i, 255 - crops[i]) for i in unsure(DOUBT)], WIDER)
+    words = [i for i in unsure(GUESS) if WORD_SHAPES[0] < crops[i].shape[1] / len(crops[i]) < WORD_SHAPES[1]]
+    look([(i, band) for i in words for band in _bands(config, crops[i])], None)
+    return [_agreed(own) if len(own) > 1 else own[0] for own in looks]
+
+
 def read(
     infer: Infer,
     config: NetworkConfig,
@@ -73,11 +121,7 @@ def read(
     spelling: np.ndarray = NO_TABLE,
 ) -> list[Reading]:
     infer = partial(infer, allowed=np.ones(config.classes, bool) if allowed is None else allowed, spelling=spelling)
-    best = _scored(infer, config, crops)
-    unsure = [i for i, (_, reading) in enumerate(best) if reading.confidence < DOUBT and not config.width]
-    for i, wider in zip(unsure, _scored(infer, config, [crops[i] for i in unsure], WIDER), strict=True):
-        if wider[1].text and wider[1].confidence > best[i][1].confidence:
-            best[i] = wider
+    best = _looked_again(infer, config, crops)
     retries = [
         (i, turn, np.ascontiguousarray(np.rot90(crop, turn)))
         for i, crop in enumerate(crops)

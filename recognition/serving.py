@@ -5,11 +5,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from common import serving
+from common import serving, warp
 from common.layers import Tensor
 from recognition import spelling
 from recognition.config import MAX_WIDTH
-from recognition.reading import DOUBT, SURE, TALL, TURNED, WIDER
+from recognition.reading import BANDS, DOUBT, GUESS, SURE, TALL, TURNED, WIDER, WIDEST, WORD_SHAPES
 
 
 def endpoint(network: Any, folder: Path) -> serving.Endpoint:
@@ -17,29 +17,55 @@ def endpoint(network: Any, folder: Path) -> serving.Endpoint:
     shapes = [i / 64 for i in range(1, 64 * MAX_WIDTH // 24)]  # width to height
     steps = {config.width_for(1, shape): shape for shape in reversed(shapes)}
 
-    def scored(grey: Tensor, stretch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def fitted(grey: Tensor, stretch: Tensor, height: int) -> Tensor:
         shape = tf.cast(tf.shape(grey)[1] / tf.shape(grey)[0], tf.float32)
         width = tf.reduce_max(tf.where(stretch * shape >= list(steps.values()), list(steps), min(steps)))
         tf.debugging.Assert((width <= MAX_WIDTH) | (stretch > 1), ["the crop is too long for one line; split it"])
-        image = tf.ensure_shape(
-            serving.resized(grey, config.height, tf.minimum(width, MAX_WIDTH)), (config.height, config.width, 1)
+        return serving.resized(grey, height, tf.minimum(width, MAX_WIDTH))
+
+    @tf.function(input_signature=[tf.TensorSpec((None, config.height, config.width, 1), tf.uint8)])
+    def scored(views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        output = network.infer(views, tf.ones(config.classes, tf.bool), table)
+        text = tf.strings.reduce_join(tf.gather(["", *config.alphabet, "", ""], output["classes"]), 1)
+        return output["score"], tf.strings.strip(tf.strings.regex_replace(text, " +", " ")), output["confidence"]
+
+    @tf.function(input_signature=[tf.TensorSpec((None, None, 1), tf.uint8), tf.TensorSpec(())])
+    def once(grey: Tensor, stretch: Tensor) -> Any:
+        return scored(tf.ensure_shape(fitted(grey, stretch, config.height), (config.height, config.width, 1))[None])
+
+    def bands(grey: Tensor) -> Tensor:
+        tall = fitted(grey, tf.constant(WIDEST), 3 * config.height // 2)
+        grids = tf.raw_ops.ResizeBilinear(images=BANDS, size=[config.height, tf.shape(tall)[1]], align_corners=True)
+        views = warp.sample(tall[None], grids[None] * tf.cast(tf.shape(tall)[1::-1] - 1, tf.float32))[0]
+        return tf.ensure_shape(tf.saturate_cast(views + 0.5, tf.uint8), (None, config.height, None, 1))
+
+    def joined(looks: Any, more: Any) -> Any:
+        return tuple(
+            tf.concat([old, tf.boolean_mask(new, more[1] != "")], 0) for old, new in zip(looks, more, strict=True)
         )
-        output = network.infer(image[None], tf.ones(config.classes, tf.bool), table)
-        text = tf.strings.reduce_join(tf.gather(["", *config.alphabet, "", ""], output["classes"][0]))
-        return output["score"][0], tf.strings.strip(tf.strings.regex_replace(text, " +", " ")), output["confidence"][0]
+
+    def looked_again(grey: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        looks, shape = once(grey, 1.0), tf.shape(grey)[1] / tf.shape(grey)[0]
+        if not config.width and tf.reduce_max(looks[2]) < DOUBT:
+            looks = joined(looks, once(255 - grey, WIDER))
+            if tf.reduce_max(looks[2]) < GUESS and WORD_SHAPES[0] < shape and shape < WORD_SHAPES[1]:
+                looks = joined(looks, scored(bands(grey)))
+        scores, texts, confidences = looks
+        votes = tf.reduce_sum(tf.where(texts[:, None] == texts, confidences, 0.0), 1)
+        best = tf.argmax(tf.where(votes == tf.reduce_max(votes), confidences, -1.0))
+        return (
+            scores[best],
+            texts[best],
+            confidences[best] * tf.math.divide_no_nan(votes[best], tf.reduce_sum(confidences)),
+        )
 
     def read(image: Tensor) -> dict[str, Tensor]:
         grey = serving.grey(image)
-        once = tf.function(scored, input_signature=[tf.TensorSpec((None, None, 1), tf.uint8), tf.TensorSpec(())])
-        score, text, confidence = once(grey, 1.0)
-        if not config.width and confidence < DOUBT:
-            wider = once(grey, WIDER)
-            if wider[1] != "" and wider[2] > confidence:
-                score, text, confidence = wider
+        score, text, confidence = looked_again(grey)
         tall, unsure = tf.shape(grey)[0] / tf.shape(grey)[1] > TALL, score < SURE
         for turn in (1, 2, 3) if config.orientation else ():
             if unsure if turn == 2 else tall:
-                other, other_text, other_confidence = once(tf.image.rot90(grey, turn), 1.0)
+                other, other_text, other_confidence = [x[0] for x in once(tf.image.rot90(grey, turn), 1.0)]
                 if other_text != "" and (text == "" or TURNED * other > score):
                     score, text, confidence = TURNED * other, other_text, other_confidence
         return {"text": text, "confidence": confidence}
