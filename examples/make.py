@@ -6,10 +6,13 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from common import images
+from common import images, regions
 from common.sheets import sheet
-from common.synth import assets, camera, desk
+from common.synth import assets, camera, desk, words
 from dewarp import Dewarper
+from quality import QualityScorer
+from quality.predictor import overlay
+from recognition import Recognizer
 from textremoval import TextRemover
 
 HERE = Path(__file__).parent
@@ -69,6 +72,7 @@ if __name__ == "__main__":
     images.save(HERE / "word.png", images.load(HERE / "sign.jpg")[318:394, 205:695])
     images.save(HERE / "letter.png", letter()[..., 0])
     images.save(HERE / "letter_photo.jpg", desk.whole_page(np.random.default_rng(5), assets.Assets(), letter(), 1400))
+    images.save(HERE / "sign_mask.png", regions.draw([regions.polygon((205, 322, 695, 390))], (600, 900)))
     pictures = HERE.parent / "docs/images"
     before = images.load(HERE / "sign.jpg")
     erased = TextRemover().erase(before, regions=[(205, 322, 695, 390)]).image
@@ -77,3 +81,12 @@ if __name__ == "__main__":
     images.save(
         pictures / "flatten.jpg", sheet([images.shrink(x, 440) for x in (before, Dewarper().flatten(before).image)], 2)
     )
+    rng = np.random.default_rng(1)
+    crops = [words.word(rng, assets.Assets(), (48, 170), 6)[0] for _ in range(10)]
+    captions = [f"{found.text}  {found.confidence:.2f}" for found in Recognizer().read_many(crops)]
+    images.save(pictures / "read.jpg", sheet(crops, 5, captions))
+    sharp = letter()[80:1300]
+    pages = [sharp, np.vstack([sharp[:600], cv2.GaussianBlur(sharp[600:], (0, 0), 6)])]
+    scored = list(zip(pages, QualityScorer().score_many(pages), strict=True))
+    tiles = [images.shrink(overlay(page, found.heatmap), 400) for page, found in scored]
+    images.save(pictures / "score.jpg", sheet(tiles, 2, [f"{found.score:.2f} {found.verdict}" for _, found in scored]))
