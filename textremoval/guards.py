@@ -3,7 +3,7 @@
 from keras import ops
 
 from common.layers import Tensor, f32
-from textremoval.planes import averaged, grow
+from textremoval.planes import averaged, beyond
 
 ALIKE = 0.55  # the correlation above which letters can still be read
 SURVIVING = 0.4  # of a region's edges
@@ -58,7 +58,7 @@ def calm(image: Tensor, erased: Tensor, plain: Tensor, own: Tensor, rim: Tensor)
 def smoothed(erased: Tensor, where: Tensor) -> tuple[Tensor, Tensor]:
     """The picture without its faintest detail, and where it was taken: grain between smooth strokes can be read."""
     detail = erased - _blurred(erased)
-    faint = where * (1 - grow(f32(_largest(detail) > 10 / 255), 1))
+    faint = where * beyond(f32(_largest(detail) > 10 / 255), 1)
     return erased - faint * detail, faint
 
 

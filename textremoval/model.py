@@ -9,7 +9,7 @@ from common.layers import ConfiguredModel, InvertedResidual, Tensor, conv, f32
 from common.synth.scenes import REACH
 from textremoval import guards
 from textremoval.config import NetworkConfig
-from textremoval.planes import grow, interleaved, planar, push_pull
+from textremoval.planes import beyond, grow, interleaved, planar, push_pull
 
 
 class Conv2DTranspose(layers.Conv2DTranspose):
@@ -102,7 +102,7 @@ class Network(ConfiguredModel):
             return interleaved(ops.concatenate([2 * image - 1, region, mask, *contrast], 1))
 
         mask, state, masks = region, None, []
-        fill = push_pull(image, 1 - grow(region)) if self.config.fill else None
+        fill = push_pull(image, beyond(region)) if self.config.fill else None
         for _ in range(self.config.steps):
             state = self.gru(self.features(joined(mask, fill)), state)
             mask = ops.sigmoid(self._full_size(self.to_strokes(state)))
@@ -126,8 +126,8 @@ class Network(ConfiguredModel):
         image, region, own = (f32(x) / 255 for x in (image, region, own))
         output, reach = self._on_planes(image, region), grow(region)
         strokes = output["masks"][-1] if output["masks"] else region
-        plain, rim = push_pull(image, 1 - reach), grow(own, REACH + 2) * (1 - grow(reach, 1))
-        erased, core = output["image"], 1 - grow(1 - own)
+        plain, rim = push_pull(image, 1 - reach), grow(own, REACH + 2) * beyond(reach, 1)
+        erased, core = output["image"], beyond(1 - own)
         line = guards.is_line(own, core)
         missed = ops.maximum(
             guards.missed(image, erased, own, 1 - reach), line * guards.lingering(image, erased, strokes, core)

@@ -1,4 +1,4 @@
-"""Pictures as (batch, channel, row, column). ONNX Runtime weighs such a picture by a mask twenty times as fast."""
+"""Pictures as (batch, channel, row, column). ONNX Runtime multiplies such a picture by a mask far faster."""
 
 from typing import Any
 
@@ -20,10 +20,18 @@ def averaged(x: Tensor, size: Any, stride: int = 1) -> Tensor:
     return planar(ops.average_pool(interleaved(x), size, stride, "same" if stride == 1 else "valid"))
 
 
+def _spread(region: Tensor, reach: int) -> Tensor:
+    side = 2 * reach + 1
+    return ops.max_pool(ops.max_pool(interleaved(region), (side, 1), 1, "same"), (1, side), 1, "same")
+
+
 def grow(region: Tensor, reach: int = REACH) -> Tensor:
-    return planar(
-        ops.max_pool(ops.max_pool(interleaved(region), (2 * reach + 1, 1), 1, "same"), (1, 2 * reach + 1), 1, "same")
-    )
+    return planar(_spread(region, reach))
+
+
+def beyond(region: Tensor, reach: int = REACH) -> Tensor:
+    """1 − grow(region). Written that way, LiteRT's converter swaps the two sides of the subtraction."""
+    return planar(1 - _spread(region, reach))
 
 
 def push_pull(image: Tensor, trust: Tensor) -> Tensor:
