@@ -22,12 +22,12 @@ def _readable(path: Path | str) -> str:
 
 
 class Journal:
-    """With `columns`, a CSV. Without a path, nothing is written."""
+    """With `columns` and their types, a CSV. Without a path, nothing is written."""
 
-    def __init__(self, path: Path | None, columns: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path | None, columns: Mapping[str, type] | None = None) -> None:
         if path and path.suffix.lower() not in (suffixes := (".csv",) if columns else (".jsonl", ".json")):
             raise UsageError(f"{path}: the name must end in {suffixes[0]}")
-        self._path, self._columns = path, columns
+        self._path, self._columns = path, columns or {}
         self.kept: list[Row] = []
         """An earlier run's rows that still stand."""
 
@@ -39,20 +39,22 @@ class Journal:
         return text.getvalue().encode(errors="backslashreplace")
 
     def _earlier(self, path: Path, part: Path) -> list[Row]:
-        if cut := part.exists():
-            content = part.read_bytes()
-            lines = content[: content.rfind(b"\n") + 1].decode("utf-8-sig").split("\n")
-        else:
-            lines = read_lines(path) if path.exists() else []
-        lines = [f"{line}\n" for line in lines]
         try:
-            rows = list(csv.DictReader(lines) if self._columns else map(json.loads, filter(str.strip, lines)))
-            whole = [row for row in rows if not cut or row["path"] != rows[-1]["path"]]  # the last may lack rows
-            if any(set(self._columns or row) != set(row) or None in row.values() or not row["path"] for row in whole):
+            if cut := part.exists():
+                content = part.read_bytes()
+                lines = content[: content.rfind(b"\n") + 1].decode("utf-8-sig").split("\n")
+            else:
+                lines = read_lines(path) if path.exists() else []
+            lines = [f"{line}\n" for line in lines if line.strip(", \r")]
+            rows = list(csv.DictReader(lines) if self._columns else map(json.loads, lines))
+            rows = [row for row in rows if row["path"] != (rows[-1]["path"] if cut else "")]  # the last may lack rows
+            if any(set(self._columns or row) != set(row) or None in row.values() for row in rows):
                 raise ValueError("other columns")
-        except (ValueError, KeyError, TypeError, AttributeError, csv.Error) as error:
-            raise InputError(f"{path}: not as this command writes it, so it cannot be continued") from error
-        return whole
+            return [row | {name: kind(row[name]) for name, kind in self._columns.items()} for row in rows]
+        except (ValueError, KeyError, TypeError, csv.Error) as error:
+            layout = f"the columns {','.join(self._columns)}" if self._columns else "one JSON object a line"
+            problem = f"was edited, or written by another program, and cannot be continued; expected {layout}"
+            raise InputError(f"{path}: {problem}") from error
 
     @contextmanager
     def writing(self, batch: Batch, resume: bool) -> Iterator[Callable[[Sequence[Row]], object]]:

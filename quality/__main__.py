@@ -10,7 +10,7 @@ from common.errors import UsageError
 from common.journal import Journal
 from quality.predictor import QualityScorer, advice, overlay
 
-_FIELDS = ("score", "ocr_accuracy", "appearance", "verdict", "reasons")
+_FIELDS = {"score": float, "ocr_accuracy": float, "appearance": float, "verdict": str, "reasons": str}
 
 
 def main(
@@ -35,7 +35,7 @@ def main(
         raise UsageError("--min-score must be between 0 and 1")
     if min_score and scale.skip_existing and not csv:
         raise UsageError("--min-score with --skip-existing needs --csv, which holds the earlier scores")
-    sheet = Journal(csv, ("path", "page", *_FIELDS))
+    sheet = Journal(csv, {"path": str, "page": int, **_FIELDS})
     batch, scorer = Batch(inputs, scale, heatmaps), QualityScorer(model)
 
     def score_file(item: Input) -> list[dict[str, Any]]:
@@ -49,7 +49,7 @@ def main(
         return rows
 
     with sheet.writing(batch, scale.skip_existing) as add:
-        lowest = min((float(row["score"]) for row in sheet.kept), default=1.0)
+        lowest = min((row["score"] for row in sheet.kept), default=1.0)
         for _, rows in batch.run(score_file, min(4, runtime.cores())):
             add([row | {"reasons": " ".join(row["reasons"])} for row in rows])
             for row in rows:

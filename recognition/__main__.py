@@ -34,7 +34,7 @@ def main(
         csv: Also write the texts to this .csv file.
         model: A model folder. Default: the shipped model.
     """
-    sheet = Journal(csv, ("path", "page", "text", "confidence", "box"))
+    sheet = Journal(csv, {"path": str, "page": int, "text": str, "confidence": float, "box": str})
     batch, recognizer = Batch(inputs, scale), Recognizer(model, not no_spelling)
     try:
         recognizer.read(np.zeros((32, 32), np.uint8), allow)
