@@ -92,7 +92,10 @@ def test_a_tilted_sheet_gets_its_own_proportions():
 def test_only_the_side_that_cuts_print_moves_outwards():
     grid, mask = 0.2 + 0.6 * warp.identity(16, 16, (1, 1))[None], np.zeros((1, 16, 16, 1), np.float32)
     mask[0, 7:9, 2:5] = 1
-    spared = np.asarray(geometry.sparing(grid, mask))[0]
+    spared = np.asarray(geometry.sparing(grid, mask, grid, 0))[0]
+    trimmed = np.asarray(geometry.sparing(grid, 0 * mask, grid, 0.1))[0]
+    close(trimmed[-1, -1] - trimmed[0, 0], 0.8 * np.asarray(grid[0, -1, -1] - grid[0, 0, 0]))
+    close(geometry.sparing(grid, mask, 9 * grid - 4, 0), np.asarray(grid))  # the photo ends there
     close([spared[0, 0], spared[-1, -1]], [[0.2 - 0.6 * 0.025, 0.2], [0.8, 0.8]])
 
 

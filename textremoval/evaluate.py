@@ -34,7 +34,7 @@ def telea(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 def _samples(examples: list[datasets.Example], count: int) -> Iterator[Sample]:
     rng = np.random.default_rng(7)
-    drawn = filter(lambda sample: sample[2].any(), (scene(rng, Assets(), 512)[:3] for _ in itertools.count()))
+    drawn = (one[:3] for one in (scene(rng, Assets(), 512) for _ in itertools.count()) if one.strokes.any())
     for i in range(count):
         image, clean, mask = examples[i].load() if examples else next(drawn)
         listed = examples[i].regions if examples else None
