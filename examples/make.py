@@ -82,9 +82,11 @@ if __name__ == "__main__":
         pictures / "flatten.jpg", sheet([images.shrink(x, 440) for x in (before, Dewarper().flatten(before).image)], 2)
     )
     rng = np.random.default_rng(1)
-    crops = [words.word(rng, assets.Assets(), (48, 170), 6)[0] for _ in range(10)]
+    drawn = [words.word(rng, assets.Assets(), (48, 170), 6) for _ in range(600)]
+    wanted = "street coffee market office school museum garden public number please".split()
+    crops = [*{label.lower(): crop for crop, label in drawn if label.lower() in wanted}.values()][:8]
     captions = [f"{found.text}  {found.confidence:.2f}" for found in Recognizer().read_many(crops)]
-    images.save(pictures / "read.jpg", sheet(crops, 5, captions))
+    images.save(pictures / "read.jpg", sheet(crops, 4, captions))
     sharp = letter()[80:1300]
     pages = [sharp, np.vstack([sharp[:600], cv2.GaussianBlur(sharp[600:], (0, 0), 6)])]
     scored = list(zip(pages, QualityScorer().score_many(pages), strict=True))

@@ -17,6 +17,7 @@ BLACK, WHITE = 3, 250
 UNLIT = 0.3  # if this share of the crops has no white, a white crop is glare, not paper
 BORDER = 8  # px of a blank margin that are kept
 SOME_TEXT = 0.04  # the weight, in its best crop, of a page that has text
+SLIVER = 0.12  # of the best crop's weight; a crop with less holds only the tips of letters, and is not on the heat map
 GOOD, RETAKE = 0.9, 0.7  # on the predicted OCR accuracy
 
 
@@ -68,7 +69,7 @@ def _look(infer: Infer, side: int, page: np.ndarray) -> tuple[dict[str, np.ndarr
     crops = np.stack([page[ys[i] : ys[i] + side, xs[j] : xs[j] + side] for i, j in np.argwhere(busy)])
     output = infer(crops=crops, bordering=bordering, hidden=np.array(hidden.sum(), np.float32))
     cells = np.full(busy.shape, np.nan, np.float32)
-    cells[busy] = np.where(output["crop_weight"] > 0, output["crop_accuracy"], np.nan)
+    cells[busy] = np.where(output["crop_weight"] > SLIVER * output["text"], output["crop_accuracy"], np.nan)
     return output, cells
 
 

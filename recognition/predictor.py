@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice
 
 import cv2
@@ -29,11 +30,16 @@ class Recognizer:
 
     def __init__(self, model: store.Folder = None, spelling: bool = True) -> None:
         """Without `spelling`, doubtful letters are not weighed with the model folder's spelling table."""
-        self._graph = runtime.Graph("recognition", model)
+        self._graph = runtime.Graph("recognition", model, 2)
         self._spelling = load(self._graph.folder) if spelling else NO_TABLE
 
-    def _read(self, crops: list[np.ndarray], allowed: np.ndarray) -> list[Reading]:
-        return reading.read(self._graph, self._graph.config, crops, allowed, self._spelling)
+    @cached_property
+    def _one_thread(self) -> runtime.Graph:
+        """For many crops, which keep the cores busier side by side."""
+        return runtime.Graph("recognition", self._graph.folder)
+
+    def _read(self, graph: runtime.Graph, crops: list[np.ndarray], allowed: np.ndarray) -> list[Reading]:
+        return reading.read(graph, graph.config, crops, allowed, self._spelling)
 
     def _allowed(self, allow: str | None) -> np.ndarray:
         config = self._graph.config
@@ -55,13 +61,13 @@ class Recognizer:
 
     def read(self, image: images.Source, allow: str | None = None) -> Reading:
         """Read a crop of one word or line. With `allow`, only those characters can come out."""
-        return self._read([self._grey(image)], self._allowed(allow))[0]
+        return self._read(self._graph, [self._grey(image)], self._allowed(allow))[0]
 
     def read_many(self, images: Iterable[images.Source], allow: str | None = None) -> Iterator[Reading]:
         """`read` for each crop; in batches on all cores, in order."""
         allowed, crops = self._allowed(allow), map(self._grey, images)
         chunks = iter(lambda: list(islice(crops, _CHUNK)), [])
-        results = runtime.ordered_map(lambda chunk: self._read(chunk, allowed), chunks, runtime.cores())
+        results = runtime.ordered_map(partial(self._read, self._one_thread, allowed=allowed), chunks, runtime.cores())
         return (result for chunk in results for result in chunk)
 
     def read_lines(self, image: images.Source, allow: str | None = None) -> list[Line]:
