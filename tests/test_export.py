@@ -2,6 +2,7 @@
 
 import base64
 import importlib
+import io
 import json
 import os
 import struct
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import encoded, oriented, printed
+from PIL import Image
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from common import convert, export, images, regions, serving
@@ -156,6 +158,10 @@ def test_the_graph_decodes_as_the_predictor_does():
     decode, pixels = tf.function(serving.decode, input_signature=[tf.TensorSpec((), tf.string)]), printed("Up")
     files = [oriented(pixels, orientation, kind) for orientation in range(1, 9) for kind in ("JPEG", "PNG")]
     files += [encoded(np.dstack([np.full_like(pixels, ink), 255 - pixels[..., 0]])) for ink in (0, 255)]
+    files.append(encoded(pixels[..., 0] > 128))
+    for options in ({}, {"transparency": 0}):
+        Image.fromarray(pixels).quantize(4).save(buffer := io.BytesIO(), "PNG", bits=2, **options)
+        files.append(buffer.getvalue())
     for data in files:
         assert np.abs(decode(data).numpy() - images.load_rgb(data).astype(int)).mean() < 1
 
