@@ -14,10 +14,10 @@ from recognition.config import MAX_WIDTH, NetworkConfig
 from recognition.spelling import NO_TABLE
 
 TALL = 1.5  # a crop this many times higher than wide may be vertical text
-SURE = 0.5  # a reading that scores this much is taken without trying other turns
-DOUBT, WIDER = 0.7, 1.3  # below this confidence a crop is read again, inverted and wider: narrow letters merge
-GUESS, WIDEST = 0.6, 1.6  # and below this one along each band, wider still
-WORD_SHAPES = 0.8, 6  # the widths to heights of the crops that can hold a slanted or curved word
+SURE = 0.3  # a reading that scores this much is taken without trying other turns
+DOUBT, WIDER = 0.4, 1.3  # below this confidence a crop is read again, inverted and wider: narrow letters merge
+GUESS, WIDEST = 0.25, 1.6  # and below this one along each band, wider still
+WORD_SHAPES = 0.8, 4  # the widths to heights of the crops that can hold a slanted or curved word
 TURNED = 0.3  # the odds of a turned crop against an upright one
 _BATCH_COLUMNS = 768  # a batch's widths add up to about this; more only spills the cache
 
