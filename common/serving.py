@@ -51,7 +51,7 @@ def _decode_rgba(encoded: Tensor) -> tuple[Tensor, Tensor]:
         image = image[::-1]
     colour = image[..., :3] if is_png else image
     alpha = image[..., 3:] if is_png else tf.constant([[[255]]], tf.uint8)
-    depth = tf.io.decode_raw(tf.strings.substr(encoded, 24, 1), tf.uint8)[0]
+    depth = tf.io.decode_raw(tf.strings.substr(encoded, 24 if is_png else 0, 1), tf.uint8)[0]
     if depth < 8 and tf.reduce_min(alpha) > 0 and tf.reduce_max(alpha) < 16:  # TensorFlow's opaque is then 2^depth − 1
         alpha = tf.constant([[[255]]], tf.uint8)
     return tf.ensure_shape(colour, (None, None, 3)), alpha

@@ -69,7 +69,8 @@ def spelling_score(symbols: Tensor, table: Tensor) -> Tensor:
     symbols = ops.concatenate([edge, symbols, edge], 1)
     length, size = ops.shape(symbols)[1], ops.shape(table)[0]
     order = ops.top_k(f32(symbols > 0) * f32(length - ops.arange(length, dtype="int32")), length)[1]
-    keys = [packed := ops.take_along_axis(symbols, order, 1)]
+    packed = ops.take_along_axis(symbols, order, 1)
+    keys = [packed]
     for _ in range(ORDER - 1):
         before = _neighbours(keys[-1])[0]
         keys.append((before * BASE + packed) * ops.minimum(before, 1))

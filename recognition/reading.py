@@ -19,6 +19,7 @@ DOUBT, WIDER = 0.4, 1.3  # below this confidence a crop is read again, inverted 
 GUESS, WIDEST = 0.25, 1.6  # and below this one along each band, wider still
 WORD_SHAPES = 0.8, 4  # the widths to heights of the crops that can hold a slanted or curved word
 TURNED = 0.3  # the odds of a turned crop against an upright one
+CONVINCING = 4  # in a tall crop they grow with each character up to so many: a sideways word can pass for one letter
 _BATCH_COLUMNS = 768  # a batch's widths add up to about this; more only spills the cache
 
 
@@ -130,7 +131,8 @@ def read(
     ]
     turned = _scored(infer, config, [crop for *_, crop in retries])
     for (i, turn, _), (score, reading) in zip(retries, turned, strict=True):
-        if reading.text and TURNED * score > best[i][0] * bool(best[i][1].text):
+        score *= TURNED * (1 if turn == 2 else min(len(reading.text), CONVINCING))
+        if reading.text and score > best[i][0] * bool(best[i][1].text):
             backwards = tuple(replace(one, position=1 - one.position) for one in reading.characters)
-            best[i] = TURNED * score, reading if turn == 1 else replace(reading, characters=backwards)
+            best[i] = score, reading if turn == 1 else replace(reading, characters=backwards)
     return [reading for _, reading in best]

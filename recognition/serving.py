@@ -9,7 +9,7 @@ from common import serving, warp
 from common.layers import Tensor
 from recognition import spelling
 from recognition.config import MAX_WIDTH
-from recognition.reading import BANDS, DOUBT, GUESS, SURE, TALL, TURNED, WIDER, WIDEST, WORD_SHAPES
+from recognition.reading import BANDS, CONVINCING, DOUBT, GUESS, SURE, TALL, TURNED, WIDER, WIDEST, WORD_SHAPES
 
 
 def endpoint(network: Any, folder: Path) -> serving.Endpoint:
@@ -66,8 +66,10 @@ def endpoint(network: Any, folder: Path) -> serving.Endpoint:
         for turn in (1, 2, 3) if config.orientation else ():
             if unsure if turn == 2 else tall:
                 other, other_text, other_confidence = [x[0] for x in once(tf.image.rot90(grey, turn), 1.0)]
-                if other_text != "" and (text == "" or TURNED * other > score):
-                    score, text, confidence = TURNED * other, other_text, other_confidence
+                length = tf.minimum(tf.strings.length(other_text, unit="UTF8_CHAR"), CONVINCING)
+                other *= TURNED * (1.0 if turn == 2 else tf.cast(length, tf.float32))
+                if other_text != "" and (text == "" or other > score):
+                    score, text, confidence = other, other_text, other_confidence
         return {"text": text, "confidence": confidence}
 
     return read
