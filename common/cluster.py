@@ -5,6 +5,7 @@ import os
 import pickle
 import secrets
 import site
+import socket
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any, TypeVar
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from common import runtime
 from common.errors import InputError
@@ -63,9 +65,11 @@ def _connected(address: str) -> Iterator[Any]:
             raise InputError("--ray needs Ray: pip install '.[ray]'") from error
         options = {"num_cpus": runtime.cores(), "include_dashboard": False} if local else {}
         try:
+            if (place := urlsplit(address if "//" in address else f"//{address}")).port:  # Ray would try for minutes
+                socket.create_connection((place.hostname, place.port), 10).close()
             with redirect_stdout(sys.stderr):
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
-        except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+        except (OSError, ValueError, ray.exceptions.AuthenticationError) as error:
             raise InputError(f"--ray {address}: cannot join this cluster ({error})") from error
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         try:

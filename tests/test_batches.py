@@ -6,6 +6,7 @@ import os
 import pickle
 import resource
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -137,6 +138,13 @@ def test_ray_writes_the_same_files_and_reports_a_broken_one(folder, tmp_path, co
     assert (shared.stdout, contents(tmp_path / "out")) == (alone.stdout, files)
     assert alone.stderr in shared.stderr
     assert len(files) == 6
+
+
+def test_a_cluster_that_is_not_there_is_named(folder, command):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        assert f"{address}: cannot join" in command("quality", folder, "--ray", address, status=1).stderr
 
 
 def test_a_killed_ray_worker_loses_nothing_and_each_loads_once(tmp_path, monkeypatch):
