@@ -1,5 +1,6 @@
 """DSIQA-NET's equations against NumPy, its readers and its labels."""
 
+import keras
 import numpy as np
 import pytest
 from helpers import close, dense, printed, randomized, softmax
@@ -20,6 +21,7 @@ def test_transposed_attention(rng):
 
 
 def test_scores_are_weighted_across_crops_and_fused(rng):
+    keras.utils.set_random_seed(0)
     network = model.Network(RECIPES["smoke"].network)
     crops = rng.integers(0, 256, (3, 32, 32, 3), np.uint8)
     each = {name: np.asarray(x) for name, x in network(crops).items()}
