@@ -111,11 +111,12 @@ def show(
         _train(paper, study, variants, **training)
     recipes = importlib.import_module(f"{paper}.config").RECIPES
     results: list[list[dict[str, float]]] = []
-    budgets: dict[Path, int] = {}
+    budgets: set[int] = set()
     pictures: list[tuple[np.ndarray, str]] = []
     for variant in variants:
         finished = {folder: steps for folder in study.folders(paper, variant) if (steps := _steps(folder))}
-        if len(set((budgets := budgets | finished).values())) > 1:
+        budgets.update(finished.values())
+        if len(budgets) > 1:
             raise UsageError(f"{study.runs}: its runs differ in length, so they do not compare; choose another --runs")
         measured = [measure(store.load_network(paper, folder / "model")) for folder in finished]
         results.append([scores for scores, _ in measured])
@@ -131,7 +132,7 @@ def show(
         row |= cost(paper, recipes[study.recipe(variant)].network, shapes)
         rows.append(row | ({"the paper's": variant.published} if any(one.published for one in variants) else {}))
     batch = recipes[study.recipe(variants[-1])].schedule.batch
-    budget = f"{max(budgets.values()):,} steps of {batch} samples" if budgets else "none yet; give --train STEPS"
+    budget = f"{max(budgets):,} steps of {batch} samples" if budgets else "none yet; give --train STEPS"
     title = f"{title} Size: {study.size}. Budget: {budget}. Mean and spread of {max(map(len, results))} seeds."
     tables.show(title, rows, out and out / "table.csv")
     if out and pictures:

@@ -86,7 +86,7 @@ class Batch:
         """`tag` goes before each output's suffix."""
         if not paths:
             raise UsageError("give at least one image or folder")
-        self.status, self._scale, self._suffixes, self._writes = 0, scale, suffixes, bool(out)
+        self.status, self.scale, self._suffixes, self._writes = 0, scale, suffixes, bool(out)
         found: dict[str, Input] = {}
         for path in paths:
             for item in self._expand(path, out):
@@ -142,7 +142,7 @@ class Batch:
 
     def skip_done(self, listed: Callable[[Path], bool] | None = None) -> None:
         """With --skip-existing, drop the inputs that have their file, and are `listed` in the command's sheet."""
-        if not self._scale.skip_existing:
+        if not self.scale.skip_existing:
             return
         if not self._writes and not listed:
             raise UsageError("--skip-existing needs results to look for; give --csv")
@@ -165,10 +165,10 @@ class Batch:
         `function` may run on another machine: it returns what it has to say, and holds no reference to the batch.
         """
         attempt: Callable[[Input], R | InputError] = partial(_attempt, function)
-        if self._scale.ray is not None and self.inputs:
+        if self.scale.ray is not None and self.inputs:
             from common import cluster
 
-            results = cluster.ordered_map(attempt, self.inputs, *self._scale.ray)
+            results = cluster.ordered_map(attempt, self.inputs, *self.scale.ray)
         else:
             results = ordered_map(attempt, self.inputs, workers)
         for item, result in progress(zip(self.inputs, results, strict=True), "Working", len(self.inputs)):
@@ -179,7 +179,7 @@ class Batch:
 
     def stream(self, function: Callable[[Input], Iterable[R]]) -> Iterator[tuple[Input, R]]:
         """As `run`, for a function that yields. On this machine, its results come one at a time."""
-        if self._scale.ray is not None:
+        if self.scale.ray is not None:
             yield from ((item, one) for item, results in self.run(lambda item: list(function(item))) for one in results)
             return
         for item in progress(self.inputs, "Working", len(self.inputs)):

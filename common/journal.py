@@ -57,14 +57,14 @@ class Journal:
             raise InputError(f"{path}: {problem}") from error
 
     @contextmanager
-    def writing(self, batch: Batch, resume: bool) -> Iterator[Callable[[Sequence[Row]], object]]:
+    def writing(self, batch: Batch) -> Iterator[Callable[[Sequence[Row]], object]]:
         """Drop what is done from the batch, and yield the function that adds one input's rows."""
         if not self._path:
             batch.skip_done()
             yield lambda rows: None
             return
         path, part = batch.unused(self._path), batch.unused(self._path.with_name(f"{self._path.name}.part"))
-        earlier = self._earlier(path, part) if resume else []
+        earlier = self._earlier(path, part) if batch.scale.skip_existing else []
         listed = {_readable(row["path"]) for row in earlier}
         batch.skip_done(lambda source: _readable(source) in listed)
         again = {_readable(item.path) for item in batch.inputs}

@@ -21,7 +21,7 @@ _DECODERS = {"image": serving.decode, "mask": serving.decode_mask}
 
 
 def _for_each(function: Any, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
-    """One row after another, so that a batch needs no more memory than its largest picture."""
+    """Two rows at a time, so that memory does not grow with the batch."""
     outputs = function.get_concrete_function().structured_outputs
     specs = tf.nest.map_structure(tf.type_spec_from_value, outputs)
     return dict(tf.map_fn(lambda row: function(*row), batches, fn_output_signature=specs, parallel_iterations=2))

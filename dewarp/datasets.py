@@ -82,3 +82,8 @@ def read(root: Path) -> list[Example]:
     if not examples:
         raise InputError(f"{root}: holds no photos; see docs/data.md for the layouts")
     return examples
+
+
+def require_truth(root: Path | None, examples: list[Example]) -> None:
+    if not all(example.scan or example.map for example in examples):
+        raise InputError(f"{root}: has photos without a flat page to compare with")

@@ -15,7 +15,6 @@ from rapidfuzz.distance import Levenshtein
 from common import images, ocr, runtime, store, tables, tesseract
 from common.ablation import Study
 from common.cli import progress, run
-from common.errors import InputError
 from common.metrics.geometry import distortion, ms_ssim
 from common.sheets import sheet
 from common.synth.assets import Assets
@@ -122,8 +121,7 @@ def evaluate(
         return row, tiles
 
     if table == 2:
-        if not all(example.scan or example.map for example in examples):
-            raise InputError(f"{data}: has photos without a flat page to compare with")
+        datasets.require_truth(data, examples)
         ablations.show(study, score, source, out)
         return
     dewarper = Dewarper(model)

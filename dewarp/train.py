@@ -45,8 +45,7 @@ def train(options: DewarpOptions) -> None:
     if maps and not maps[0].map:
         raise InputError(f"{options.data}: has no backward maps, as Doc3D and UVDoc do; for flat pages use --pages")
     held_out = datasets.read(options.val) if options.val else []
-    if not all(example.scan or example.map for example in held_out):
-        raise InputError(f"{options.val}: has photos without a flat page to compare with")
+    datasets.require_truth(options.val, held_out)
     own = _sharp_pages(options.pages) if options.pages else ()
     source = Photos(recipe.network, options.assets, recipe.page_pool, own, maps, options.real_share)
 

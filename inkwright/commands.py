@@ -120,8 +120,8 @@ def _told(batch: Batch, outcomes: Iterable[_Outcome]) -> list[Row]:
     return rows
 
 
-def _write_each(batch: Batch, scale: Scale, report: Journal, pages: Callable[[Input], Iterable[_Outcome]]) -> int:
-    with report.writing(batch, scale.skip_existing) as add:
+def _write_each(batch: Batch, report: Journal, pages: Callable[[Input], Iterable[_Outcome]]) -> int:
+    with report.writing(batch) as add:
         for item, (outcomes, written) in batch.run(lambda item: _written(item, pages(item))):
             add(_told(batch, outcomes))
             if written:
@@ -148,7 +148,7 @@ def redact(inputs: Inputs, out: Out, privacy: Privacy, scale: Scale, dry_run: bo
                 sheet = page.edited(result.image, area), result.lines
             yield _reviewed(item, number, sheet, result, privacy.keep_poor or dry_run)
 
-    return _write_each(batch, scale, report, pages)
+    return _write_each(batch, report, pages)
 
 
 def scan(inputs: Inputs, out: Out, privacy: Privacy, scale: Scale, redact: bool = False) -> int:
@@ -181,10 +181,10 @@ def scan(inputs: Inputs, out: Out, privacy: Privacy, scale: Scale, redact: bool 
                 return
 
     if not joined:
-        return _write_each(batch, scale, report, pages)
+        return _write_each(batch, report, pages)
 
     def sheets() -> Iterator[pdf.Sheet]:
-        with report.writing(batch, False) as add:
+        with report.writing(batch) as add:
             for _, outcome in batch.stream(pages):
                 add(_told(batch, [outcome]))
                 yield from [outcome.sheet] if outcome.sheet else []

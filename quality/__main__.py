@@ -48,7 +48,7 @@ def main(
             images.save(item.target, pictures)
         return rows
 
-    with sheet.writing(batch, scale.skip_existing) as add:
+    with sheet.writing(batch) as add:
         lowest = min((row["score"] for row in sheet.kept), default=1.0)
         for _, rows in batch.run(score_file, min(4, runtime.cores())):
             add([row | {"reasons": " ".join(row["reasons"])} for row in rows])

@@ -47,7 +47,7 @@ def main(
             for page in images.pages(item.path)
         ]
 
-    with sheet.writing(batch, scale.skip_existing) as add:
+    with sheet.writing(batch) as add:
         for item, pages in batch.run(read_file, 1 if detect else runtime.cores()):
             rows = []
             for number, found in ((number, found) for number, page in enumerate(pages, 1) for found in page):
