@@ -3,7 +3,7 @@
 from keras import ops
 
 from common.layers import Tensor, f32
-from textremoval.planes import averaged, beyond
+from textremoval.planes import averaged, beyond, despeckled, grow
 
 ALIKE = 0.55  # the correlation above which letters can still be read
 SURVIVING = 0.4  # of a region's edges
@@ -53,6 +53,13 @@ def calm(image: Tensor, erased: Tensor, plain: Tensor, own: Tensor, rim: Tensor)
     rim = rim[:, :, 1:, 1:]
     smooth = (_mean(ops.square(_edges(image)), rim) < (1.5 / 255) ** 2) & (ops.mean(rim) > 0.002)
     return f32(smooth & (_mean(_largest(erased - plain), own) < 15 / 255))
+
+
+def swept(erased: Tensor, strokes: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
+    """The picture without the specks that a shadow or an outline leaves beside strokes, and where they were."""
+    specks = erased - despeckled(erased)
+    where = reach * grow(f32(strokes > 0.5), 3) * f32(_largest(specks) > 3 / 255)
+    return erased - where * specks, where
 
 
 def smoothed(erased: Tensor, where: Tensor) -> tuple[Tensor, Tensor]:

@@ -133,11 +133,12 @@ class Network(ConfiguredModel):
             guards.missed(image, erased, own, 1 - reach), line * guards.lingering(image, erased, strokes, core)
         )
         whole = ops.maximum(missed, line * guards.calm(image, erased, plain, own, rim)) * reach
+        erased, specks = guards.swept(erased, strokes, reach)
         erased, faint = guards.smoothed(erased + whole * (plain - erased), line * reach)
         results = {
             "erased": guards.levelled(image, erased, own),
             "strokes": ops.maximum(strokes, missed * region),
-            "cover": ops.maximum(output.get("cover", reach), ops.maximum(whole, faint)),
+            "cover": ops.maximum(output.get("cover", reach), ops.maximum(whole, ops.maximum(faint, specks))),
         }
         return {name: ops.cast(ops.relu6(6 * x) * (255 / 6) + 0.5, "uint8") for name, x in results.items()}
 

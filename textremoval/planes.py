@@ -20,6 +20,16 @@ def averaged(x: Tensor, size: Any, stride: int = 1) -> Tensor:
     return planar(ops.average_pool(interleaved(x), size, stride, "same" if stride == 1 else "valid"))
 
 
+def despeckled(image: Tensor, length: int = 7) -> Tensor:
+    """Without the dark and light spots that are under `length` px both ways. Edges and level or upright rules stay."""
+
+    def closed(x: Tensor) -> Tensor:
+        across, down = (-ops.max_pool(-ops.max_pool(x, size, 1, "same"), size, 1, "same") for size in ((1, length), (length, 1)))
+        return ops.minimum(across, down)
+
+    return planar(-closed(-closed(interleaved(image))))
+
+
 def _spread(region: Tensor, reach: int) -> Tensor:
     side = 2 * reach + 1
     return ops.max_pool(ops.max_pool(interleaved(region), (side, 1), 1, "same"), (1, side), 1, "same")
