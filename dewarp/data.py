@@ -113,7 +113,7 @@ class Photos:
         if example is None:
             return bending.bent(rng, aspect)
         grid = bending.framed(rng, warp.enlarge(example.grid(), _UNIT.shape), overflow=False)
-        return bending.Shape(grid, camera.light(rng, _UNIT.shape[:2]))
+        return bending.Shape(grid, camera.light(rng, (*_UNIT.shape[:2], 3)))
 
     def sample(self, seed: int, position: int) -> Batch:
         config, rng = self.config, np.random.default_rng([seed, position])
@@ -151,7 +151,7 @@ class Photos:
         nodes = cv2.resize(dense, (config.nodes, config.nodes))
         marks = cv2.merge([page.foreground, np.full_like(page.foreground, 255)])
         points, valid = _points(rng, (page.lines - low) / (high - low), config.size)
-        patches, turns = zip(*(_patch(rng, page) for _ in range(6)), strict=True)
+        patches, turns = zip(*(_patch(rng, page) for _ in range(3)), strict=True)
         return {
             "image": image,
             "again": np.array(guess is not None, np.float32),

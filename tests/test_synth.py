@@ -4,7 +4,7 @@ import pytest
 
 from common import ocr, warp
 from common.metrics.text import character_accuracy, standard
-from common.synth import damage, pages, scenes, words
+from common.synth import bending, damage, pages, scenes, words
 from common.synth.assets import Assets
 from dewarp import datasets as photo_sets
 from dewarp.config import RECIPES
@@ -53,6 +53,16 @@ def test_a_bent_pages_map_leads_to_its_sheet_also_when_mirrored(rng):
         for grid, mask in zip(shown["map"], shown["mask"], strict=True):
             sheet = warp.remap(mask[..., 1].copy(), grid * 64 - 0.5, (40, 40))
             assert sheet[2:-2, 2:-2].mean() > 245
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_crumpled_sheet_draws_in_where_it_is_steep(seed):
+    points = np.stack([*np.mgrid[:1:127j, :1:127j][::-1], np.zeros((127, 127))]).astype(np.float32)
+    bending._crumple(np.random.default_rng(seed), points, 0.25)
+    for plane, axis in ((0, 1), (1, 0)):
+        run, rise = (np.diff(points[i], axis=axis) for i in (plane, 2))
+        assert run.min() > 0
+        assert np.corrcoef(run.ravel(), np.abs(rise).ravel())[0, 1] < -0.25
 
 
 def test_written_sets_are_read_by_their_papers(tmp_path, command):

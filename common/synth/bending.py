@@ -1,5 +1,6 @@
 """Sheets of paper bent in three dimensions, as a perspective camera sees them."""
 
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -8,13 +9,14 @@ import numpy as np
 from common.synth.assets import Rng, log_uniform, pick
 
 NODES = 64
+_FINE = 2 * NODES - 1  # the nodes of the surface, so that creases are lit sharply
+_KINDS = "plane", "curl", "curl", "book", "book", "fold", "fold", "folds", "folds", "crumple", "crumple", "crumple"
 _STEPS = np.linspace(-1, 1, 129)
 
 
 class Shape(NamedTuple):
     grid: np.ndarray  # (NODES, NODES, 2): where the page's nodes are, with the photo spanning 0..1
-    shade: np.ndarray  # (NODES, NODES): the light on them
-    crumpled: bool = False
+    shade: np.ndarray  # (rows, columns, 3): the light on the page
     spine: int = 0  # -1 or 1 if a facing page lies to the left or right
 
 
@@ -31,20 +33,48 @@ def _bend(points: np.ndarray, flat: np.ndarray, direction: float, slopes: np.nda
                 points[channel] += share * moved
 
 
-def relief(rng: Rng, side: int, cells: int) -> np.ndarray:
-    """Creases: ridges where two smooth fields cross zero."""
-    fields = cv2.resize(rng.standard_normal((cells, cells, 2), np.float32), (side * 3 // 2,) * 2)
-    turn = cv2.getRotationMatrix2D((side * 0.75,) * 2, rng.uniform(0, 90), 1) - [[0, 0, side / 4]] * 2
-    ridges = np.abs(cv2.warpAffine(fields, turn, (side, side)))
-    return np.asarray(ridges[..., 0] - ridges[..., 1]) / cells
+@cache
+def _facets(number: int) -> np.ndarray:
+    """Flat triangles between random heights, 24 to a side. Such a field takes too long to make for each sample."""
+    from scipy.interpolate import griddata
+
+    rng = np.random.default_rng(number)
+    corners = np.mgrid[-2:27, -2:27].reshape(2, -1).T + rng.uniform(-0.36, 0.36, (29 * 29, 2))
+    heights = rng.uniform(-1.5, 1.5, len(corners))
+    return np.asarray(griddata(corners, heights, tuple(np.mgrid[:24:384j, :24:384j])), np.float32)
 
 
-def _surface(rng: Rng, aspect: float) -> tuple[np.ndarray, bool, int]:
+def relief(rng: Rng, side: int, cells: float) -> np.ndarray:
+    """Heights of crumpled paper whose side is 1: about `cells` long facets across, with slopes of about 1."""
+    stretch = np.sqrt(rng.uniform(1, 3.5)) ** np.array([[1], [-1]])
+    view = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 16 * cells / side) * stretch
+    view[:, 2] = rng.uniform(0, 384, 2)
+    flags, field = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, _facets(int(rng.integers(12)))
+    return cv2.warpAffine(field, view, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT) / np.float32(cells)
+
+
+def _crumple(rng: Rng, points: np.ndarray, steepness: float) -> None:
+    """Raise facets of three sizes. The sheet draws in where they are steep; most of its mean shrinking is left out."""
+    sizes = (
+        (rng.uniform(2, 4), 0.8),
+        (rng.uniform(5, 9), rng.uniform(0.4, 1)),
+        (rng.uniform(11, 20), rng.uniform(0, 0.8)),
+    )
+    heights = sum((steepness * share * relief(rng, _FINE, cells) for cells, share in sizes), np.zeros_like(points[2]))
+    points[2] += heights
+    for plane, axis in ((0, 1), (1, 0)):
+        slack = cv2.blur(
+            1 - 1 / np.sqrt(1 + (np.gradient(heights, axis=axis) * _FINE) ** 2), (3 + 24 * plane, 27 - 24 * plane)
+        )
+        points[plane] -= np.cumsum(slack - slack.mean(axis, keepdims=True) * 0.7, axis) / _FINE
+
+
+def _surface(rng: Rng, aspect: float) -> tuple[np.ndarray, int]:
     """x, y and z planes of a sheet whose longer side is 1."""
     half = np.array([aspect, 1]) / max(aspect, 1) / 2
-    flat = np.stack(np.meshgrid(*(np.linspace(-h, h, NODES, dtype=np.float32) for h in half)), -1)
+    flat = np.stack(np.meshgrid(*(np.linspace(-h, h, _FINE, dtype=np.float32) for h in half)), -1)
     points = np.stack([flat[..., 0], flat[..., 1], np.zeros_like(flat[..., 0])])
-    kind, spine = pick(rng, ("plane", "curl", "curl", "book", "book", "fold", "fold", "folds", "crumple", "crumple")), 0
+    kind, spine = pick(rng, _KINDS), 0
 
     def direction(square: float) -> float:
         return np.pi / 2 * rng.integers(4) + rng.normal(0, 0.05) if rng.random() < square else rng.uniform(0, 2 * np.pi)
@@ -58,24 +88,24 @@ def _surface(rng: Rng, aspect: float) -> tuple[np.ndarray, bool, int]:
         wave = np.sin(_STEPS * rng.uniform(2, 9) + rng.uniform(0, 6.3))
         _bend(points, flat, direction(0.6), rng.uniform(0.15, 0.6) * wave)
     for _ in range({"fold": int(rng.integers(1, 4)), "folds": int(rng.integers(4, 9)), "crumple": 3}.get(kind, 0)):
-        crease = np.tanh((_STEPS - rng.uniform(-0.42, 0.42)) / log_uniform(rng, 0.004, 0.03))
-        angle = rng.normal(0, 0.33 if kind == "fold" else 0.17)
+        crease = np.tanh((_STEPS - rng.uniform(-0.42, 0.42)) / log_uniform(rng, 0.002, 0.02))
+        angle = rng.normal(0, 0.33 if kind == "fold" else 0.2)
         _bend(points, flat, direction(0.75 if kind == "fold" else 0.3), angle * (crease - crease[32:97].mean()))
-    if kind in ("crumple", "folds") or rng.random() < 0.2:
-        depth = rng.uniform(0.04, 0.2) if kind == "crumple" else 0.03
-        points[2] += depth * (
-            relief(rng, NODES, int(rng.integers(4, 8))) + relief(rng, NODES, int(rng.integers(9, 22)))
-        )
-    return points, kind == "crumple", spine
+    if kind == "crumple" or rng.random() < (0.4 if kind == "folds" else 0.15):
+        _crumple(rng, points, rng.uniform(0.08, 0.3) if kind == "crumple" else 0.035)
+    return points, spine
 
 
 def _shade(rng: Rng, points: np.ndarray) -> np.ndarray:
+    """The light of two lamps, which are sometimes of different colours."""
     (ax, ay, az), (bx, by, bz) = np.gradient(points, axis=2), np.gradient(points, axis=1)
-    nx, ny, nz = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
-    lx, ly = rng.normal(0, 0.6, 2).tolist()
-    lit = np.maximum((nx * lx + ny * ly + nz) / np.sqrt(nx * nx + ny * ny + nz * nz), 0)
-    diffuse = rng.uniform(0.15, 0.8)
-    return np.asarray(1 - diffuse + diffuse * lit / max(float(lit.max()), 1e-3), np.float32)
+    normals = cv2.merge([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
+    normals /= np.sqrt(cv2.transform(normals * normals, np.ones((1, 3))))[..., None]
+    lamps = np.c_[rng.normal(0, log_uniform(rng, 0.4, 1.4), (2, 2)), np.ones(2)]
+    colours = np.exp(rng.normal(0, 0.05 if rng.random() < 0.75 else 0.7, (3, 2))) * (1, rng.uniform(0, 0.8))
+    lit = cv2.transform(np.maximum(cv2.transform(normals, lamps), 0), colours / colours.sum(1, keepdims=True))
+    diffuse = rng.uniform(0.25, 0.85)
+    return np.asarray(1 - diffuse + lit * (diffuse / max(float(lit.max()), 1e-3)), np.float32)
 
 
 def is_unfolded(grid: np.ndarray) -> bool:
@@ -104,13 +134,13 @@ def bent(rng: Rng, aspect: float, square: bool = False) -> Shape:
     The photo is squeezed to a square, as a network's input is. With `square` it is one, and shows the whole sheet.
     """
     while True:
-        points, crumpled, spine = _surface(rng, aspect)
+        points, spine = _surface(rng, aspect)
         overflow = rng.random() < (0.6 if spine else 0.1) and not square
         tilt = rng.normal(0, (0.12 if overflow else 0.26), 2).clip(-0.7, 0.7)
         turn = rng.normal(0, 0.05 if overflow else 0.14) if overflow or rng.random() < 0.7 else rng.uniform(-0.8, 0.8)
         rotation = cv2.Rodrigues(np.array([0, 0, turn]))[0] @ cv2.Rodrigues(np.array([*tilt, 0.0]))[0]
-        x, y, z = np.einsum("ij,jrc->irc", rotation.astype(np.float32), points)
+        x, y, z = np.einsum("ij,jrc->irc", rotation.astype(np.float32), points[:, ::2, ::2])
         grid = framed(rng, np.stack([x, y], -1) / (z + rng.uniform(0.9, 2.0))[..., None], overflow, square)
         across, down = (grid[:, -1] - grid[:, 0]).sum(0), (grid[-1] - grid[0]).sum(0)
         if abs(across[1] - down[0]) < across[0] + down[1] and is_unfolded(grid):
-            return Shape(grid, _shade(rng, points), crumpled, spine)
+            return Shape(grid, _shade(rng, points), spine)

@@ -9,9 +9,9 @@ from common.synth.assets import Assets, Rng, log_uniform
 
 
 def _wrinkles(rng: Rng, shape: tuple[int, ...], cells: int) -> np.ndarray:
-    """The shading of creases that are too fine for a sheet's grid."""
+    """The shading of crumpled cloth."""
     relief = bending.relief(rng, 128, cells)
-    slope = (relief[1:, 1:] - relief[:-1, :-1]) * (rng.choice([-256, 256]) * log_uniform(rng, 0.005, 0.06))
+    slope = (relief[1:, 1:] - relief[:-1, :-1]) * (rng.choice([-256, 256]) * log_uniform(rng, 0.004, 0.04))
     return cv2.resize(np.clip(1 + slope, 0.5, 1.1).astype(np.float32), (shape[1], shape[0]))
 
 
@@ -43,7 +43,13 @@ def _light(rng: Rng, side: int) -> np.ndarray:
         field = cv2.resize(
             rng.standard_normal(rng.integers(2, 7, 2), np.float32), (side // 2,) * 2, interpolation=cv2.INTER_CUBIC
         )
-        shadow, depth = np.clip(field * log_uniform(rng, 1, 25) + 0.5, 0, 1), rng.uniform(0.15, 0.7)
+        if rng.random() < 0.35:  # of a straight edge, such as a window's
+            field = np.abs(
+                (warp.identity(side // 2, side // 2, (2, 2)) - 2 * rng.random(2, np.float32))
+                @ rng.standard_normal(2, np.float32)
+            )
+            field = (field - rng.uniform(0.1, 0.9)) * (4 if rng.random() < 0.5 else -4)
+        shadow, depth = np.clip(field * log_uniform(rng, 1, 25) + 0.5, 0, 1), rng.uniform(0.15, 0.75)
         gain *= cv2.merge([1 - shadow * (depth * share) for share in (1.0, rng.uniform(0.88, 1), rng.uniform(0.75, 1))])
     return cv2.resize(gain, (side, side))
 
@@ -57,11 +63,8 @@ def lookup(pixels: np.ndarray, places: np.ndarray, border: int = cv2.BORDER_CONS
 def photograph(rng: Rng, assets: Assets, page: np.ndarray, shape: bending.Shape, places: np.ndarray) -> np.ndarray:
     """`places` is the forward map: for each pixel of a square photo, where it is on the page, which spans 0..1."""
     side = len(places)
-    shade = cv2.resize(shape.shade, page.shape[1::-1])
-    if shape.crumpled:
-        shade *= _wrinkles(rng, page.shape, int(rng.integers(8, 24)))
-    sheet = cv2.cvtColor(camera.relight(page, cv2.merge([shade] * 3)), cv2.COLOR_RGB2RGBA)
-    paper = np.median(page[:: len(page) // 6, 2], 0) * float(shape.shade.mean())
+    sheet = cv2.cvtColor(camera.relight(page, cv2.resize(shape.shade, page.shape[1::-1])), cv2.COLOR_RGB2RGBA)
+    paper = np.median(page[:: len(page) // 6, 2], 0) * cv2.mean(shape.shade)[:3]
     if shape.spine and rng.random() < 0.8:
         facing = cv2.multiply(sheet[::-1, ::-1], (*[rng.uniform(0.75, 1)] * 3, 1))
         sheet = np.hstack([sheet, facing][:: shape.spine])
