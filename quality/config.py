@@ -34,6 +34,7 @@ class Recipe:
     network: NetworkConfig = NetworkConfig()
     schedule: Schedule = Schedule(30_000, 8, "adam", 1e-5, weight_decay=1e-5, shape="one_cycle")
     crops: int = 4  # of each sample in a step
+    logistic: bool = False  # not in the paper: cross-entropy for the accuracy, so that 0.95 and 0.99 are far apart
     area_weight: float = 0.0  # not in the paper: the patches' weights learn how much text there is
     reason_weight: float = 0.1  # not in the paper: the reasons
 
@@ -55,10 +56,10 @@ COMPACT = Recipe(
         normalize=False,
     ),
     Schedule(15_000, 32, "muon", 1.5e-3, (0.9, 0.99), weight_decay=0.15, clip=1.0, shape="trapezoid", mixed=True),
-    crops=2,
+    logistic=True,
     area_weight=1.0,
 )
-SMALL = replace(COMPACT, schedule=replace(COMPACT.schedule, steps=1000, batch=16, rate=3e-3), area_weight=0.0)
+SMALL = Recipe(COMPACT.network, replace(COMPACT.schedule, steps=1000, batch=16, rate=3e-3), crops=2)
 
 
 def _variants(base: Recipe) -> dict[str, Recipe]:

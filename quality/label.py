@@ -24,6 +24,7 @@ from common.synth.textless import without_text
 from quality import datasets
 
 FORMAT = 1
+LINE = 40  # em
 Engine = Callable[[np.ndarray], str]
 
 
@@ -52,7 +53,8 @@ class Settings:
     count: int = 1000
     """Samples to have in all. A larger count extends the set."""
     size: tuple[int, int] = (288, 160)
-    """Width and height of a generated sample. A block is labelled in a hundredth of a page's time."""
+    """Width and height of a generated sample. A block is labelled in a hundredth of a page's time.
+    A strip, such as 1100 144, also shows how OCR fails on long lines; it is cut shorter where the print is small."""
     pages: Path | None = None
     """Your own pages, each with a text file of its name, in place of generated ones."""
     as_is: bool = False
@@ -83,6 +85,9 @@ def sample(settings: Settings, own: list[datasets.Example], index: int) -> tuple
         em = round(
             log_uniform(rng, 11, 46) if rng.random() < 0.82 else log_uniform(rng, *((4, 64) if block else (6, 40)))
         )
+        if block and shape[1] > 500:  # a strip across a page: larger print, and lines no longer than a book's
+            em = round(1.25 * em)
+            shape = shape[0], int(np.clip(LINE * em, 288, shape[1]))
         if block and rng.random() < 0.14:
             clean, truth, row["text_area"] = without_text(rng, assets, shape), "", 0.0
         else:

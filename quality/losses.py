@@ -1,4 +1,4 @@
-"""Mean squared error for each stream."""
+"""The error of each stream."""
 
 from keras import ops
 
@@ -13,10 +13,17 @@ def squared_error(predicted: Tensor, truth: Tensor) -> Tensor:
     return weighted(ops.square(predicted - truth), f32(truth >= 0), 0)
 
 
+def logistic_error(predicted: Tensor, truth: Tensor) -> Tensor:
+    """Half the cross-entropy. Like the squared error it is least at the mean, and as steep around 0.5."""
+    p = 0.002 + 0.996 * predicted
+    return weighted(-truth * ops.log(p) - (1 - truth) * ops.log(1 - p), f32(truth >= 0), 0) / 2
+
+
 class QualityObjective(Objective):
     def __init__(self, recipe: Recipe) -> None:
         weights = {"accuracy": 1.0, "appearance": 1.0, "area": recipe.area_weight, "reasons": recipe.reason_weight}
         super().__init__(Network(recipe.network), weights)
+        self.accuracy_error = logistic_error if recipe.logistic else squared_error
 
     def terms(self, batch: dict[str, Tensor], training: bool) -> dict[str, Tensor]:
         count, *shape = batch["crops"].shape[1:]
@@ -26,7 +33,7 @@ class QualityObjective(Objective):
         fixed = ops.stop_gradient(weight)
         pooled = weighted(output["reasons"], fixed[..., None], 1)
         return {
-            "accuracy": squared_error(weighted(output["accuracy"], weight, 1), batch["accuracy"]),
+            "accuracy": self.accuracy_error(weighted(output["accuracy"], weight, 1), batch["accuracy"]),
             "appearance": squared_error(weighted(output["appearance"], fixed, 1), batch["appearance"]),
             # Between roots, so that a little text and none are far apart.
             "area": squared_error(

@@ -1,5 +1,7 @@
 """DSIQA-NET's equations against NumPy, its readers and its labels."""
 
+from pathlib import Path
+
 import keras
 import numpy as np
 import pytest
@@ -32,6 +34,13 @@ def test_scores_are_weighted_across_crops_and_fused(rng):
 
 def test_a_missing_label_has_no_loss():
     close(losses.squared_error(np.float32([0.5, 0.9, 0.1]), np.float32([0.2, -1, 0.2])), 0.05)
+
+
+def test_the_logistic_error_is_half_the_cross_entropy_and_least_at_the_mean():
+    found = losses.logistic_error(np.float32([0.5, 0.9, 0.25]), np.float32([0.2, -1, 1]))
+    assert float(found) == pytest.approx(-(np.log(0.5) + np.log(0.25)) / 4, abs=0.002)
+    guesses, truths = np.float32([0.8, 0.85, 0.9, 0.95, 1]), np.float32([1, 1, 0.7])
+    assert np.argmin([losses.logistic_error(np.full(3, guess), truths) for guess in guesses]) == 2
 
 
 def test_the_natural_stream_is_a_resnet_50():
@@ -86,6 +95,15 @@ def test_labelling_resumes_after_a_cut_row(tmp_path):
     assert (tmp_path / "labels.csv").read_bytes() == whole
     with pytest.raises(InputError, match="other settings"):
         label.fill(label.Settings(tmp_path, 6, seed=1))
+
+
+def test_a_strip_is_as_long_as_its_print_allows():
+    settings = label.Settings(Path(), size=(1100, 144), as_is=True)
+    strips, rows = zip(*(label.sample(settings, [], index) for index in range(4)), strict=True)
+    widths = {strip.shape[1] for strip in strips}
+    assert len(widths) > 1
+    assert 288 <= min(widths) < max(widths) <= 1100
+    assert np.median([row["accuracy"] for row in rows if "accuracy" in row]) > 0.9
 
 
 def test_own_pages_are_labelled_against_their_text(tmp_path):
