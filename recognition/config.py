@@ -110,7 +110,7 @@ SMALL = Recipe(  # for comparing the variants on a CPU. It has CTC, since parall
         head="ctc",
         slots=14,
     ),
-    Schedule(1000, 32, "muon", 3e-3, (0.9, 0.99), weight_decay=0.05, clip=2.0, shape="trapezoid", mixed=True, echo=2),
+    Schedule(1200, 64, "muon", 6e-3, (0.9, 0.99), weight_decay=0.05, clip=2.0, shape="trapezoid", mixed=True, echo=2),
     widest=96,
 )
 

@@ -24,7 +24,9 @@ def despeckled(image: Tensor, length: int = 7) -> Tensor:
     """Without the dark and light spots that are under `length` px both ways. Edges and level or upright rules stay."""
 
     def closed(x: Tensor) -> Tensor:
-        across, down = (-ops.max_pool(-ops.max_pool(x, size, 1, "same"), size, 1, "same") for size in ((1, length), (length, 1)))
+        across, down = (
+            -ops.max_pool(-ops.max_pool(x, size, 1, "same"), size, 1, "same") for size in ((1, length), (length, 1))
+        )
         return ops.minimum(across, down)
 
     return planar(-closed(-closed(interleaved(image))))
