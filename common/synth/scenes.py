@@ -38,17 +38,17 @@ def _surface(rng: Rng, assets: Assets, size: int) -> np.ndarray:
 
 
 def _background(rng: Rng, assets: Assets, size: int) -> np.ndarray:
-    if rng.random() < 0.35:
+    if rng.random() < 0.45:
         return text.photo_crop(rng, assets, (size, size, 3), log_uniform(rng, 0.5, 3.5))
     canvas = _surface(rng, assets, size)
-    for _ in range(rng.integers(1, 5) if rng.random() < 0.65 else 0):  # bands, discs and rules, which must stay
+    for _ in range(rng.integers(1, 5) if rng.random() < 0.5 else 0):  # bands, discs and rules, which must stay
         shape = np.zeros((size, size), np.uint8)
         radius, angle = size * log_uniform(rng, 0.15, 20), rng.uniform(0, 2 * np.pi)
         angle = angle if rng.random() < 0.5 else np.pi / 2 * rng.integers(4)
         centre = rng.uniform(0, size, 2) + radius * np.array([np.cos(angle), np.sin(angle)])
         width = -1 if rng.random() < 0.5 else int(log_uniform(rng, 1, size / 6))
         cv2.circle(shape, centre.astype(int).tolist(), int(radius), 255, width, cv2.LINE_AA)
-        canvas = text.over(canvas, _surface(rng, assets, size), shape, min(1.0, rng.uniform(0.5, 1.4)))
+        canvas = text.over(canvas, _surface(rng, assets, size), shape, rng.uniform(0.3, 1) ** 0.5)
     return canvas
 
 
@@ -184,7 +184,7 @@ def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float
             surface = _surface(rng, assets, size)
             image, clean = text.over(image, surface, plate), text.over(clean, surface, plate)
         if rng.random() < 0.96:  # else a region that holds no text
-            image = text.paint_text(rng, image, ink, height, effects=0.6)
+            image = text.paint_text(rng, image, ink, height, effects=0.55)
         if cv2.countNonZero(marked) and rng.random() < 0.08:  # an upright box around tilted text
             cv2.rectangle(marked, cv2.boundingRect(marked), 255, -1)
         region[marked > 127] = 255

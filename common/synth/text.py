@@ -106,7 +106,7 @@ def over(canvas: np.ndarray, paint: np.ndarray, coverage: np.ndarray, opacity: f
 
 def paint_text(rng: Rng, canvas: np.ndarray, coverage: np.ndarray, height: float, effects: float) -> np.ndarray:
     """Paint text about `height` px high on an RGB or grey canvas. A share `effects` of all text is decorated."""
-    shape, boldness = canvas.shape, 1.6 if canvas.ndim == 3 else 1.0  # a word to be read is decorated less
+    shape = canvas.shape
     behind = np.array(cv2.mean(canvas, coverage)[: 3 if canvas.ndim == 3 else 1])
     ink = contrasting(rng, behind, 22 if rng.random() < 0.15 else 65)
     body = coverage
@@ -115,10 +115,10 @@ def paint_text(rng: Rng, canvas: np.ndarray, coverage: np.ndarray, height: float
         width = max(1, round(height * log_uniform(rng, 0.02, 0.16 if canvas.ndim == 3 else 0.07)))
         body = cv2.dilate(coverage, disc(width))
     if 0.35 < effect < 0.85:  # a drop shadow, or the side of raised letters
-        dx, dy = boldness * height * rng.normal(0, 0.05, 2).clip(-0.1, 0.1)
+        dx, dy = rng.normal(0, 0.05 * height, 2).clip(-0.1 * height, 0.1 * height)
         shadow = shift(body, dx, dy)
         if rng.random() < 0.6:
-            shadow = cv2.GaussianBlur(shadow, (0, 0), height * log_uniform(rng, 0.008, 0.08))
+            shadow = cv2.GaussianBlur(shadow, (0, 0), height * rng.uniform(0.01, 0.08))
         else:
             shadow = np.maximum(shadow, shift(body, dx / 2, dy / 2))
         tone = behind * rng.uniform(0, 0.5) if rng.random() < 0.6 else colour(rng, len(ink))
@@ -129,8 +129,8 @@ def paint_text(rng: Rng, canvas: np.ndarray, coverage: np.ndarray, height: float
         tone = ink if rng.random() < 0.5 else contrasting(rng, ink, 60)
         canvas = over(canvas, flat(shape, tone), glow, rng.uniform(0.4, 0.9))
     if effect < 0.5:
-        if effect < 0.1 * boldness:
-            return over(canvas, flat(shape, ink), cv2.subtract(body, coverage), rng.uniform(0.5 / boldness, 1))
+        if effect < 0.1:
+            return over(canvas, flat(shape, ink), cv2.subtract(body, coverage), rng.uniform(0.5, 1))
         canvas = over(canvas, flat(shape, ink), body)
         ink = contrasting(rng, ink, 70)
     fill = gradient(rng, shape, ink, 22) if rng.random() < 0.25 else flat(shape, ink)
