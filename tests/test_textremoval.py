@@ -15,7 +15,7 @@ from common.errors import InputError
 from common.metrics.fidelity import psnr
 from common.synth.assets import Assets
 from common.synth.scenes import grow, scene
-from textremoval import TextRemover, data, guards
+from textremoval import TextRemover, data, guards, retouching
 from textremoval.evaluate import telea
 
 PHONE = (205, 322, 695, 390)
@@ -102,9 +102,19 @@ def test_specks_beside_strokes_are_swept_but_rules_and_edges_stay():
     strokes[:, :, 8:28, 8:56] = 1
     specked[:, :, 11:14, 12:16], specked[:, :, 28:30, 47:49] = 0.4, 0.5
     clean[:, :, 38:40, 20:22] = specked[:, :, 38:40, 20:22] = 0.2  # far from any stroke
-    swept, where = map(np.asarray, guards.swept(specked, strokes, np.ones_like(strokes)))
+    swept, where = map(np.asarray, retouching.swept(specked, strokes, np.ones_like(strokes)))
     np.testing.assert_allclose(swept, clean, atol=1e-6)
     assert where.sum() == 3 * 4 + 2 * 2
+
+
+def test_a_tint_from_across_an_edge_is_drawn_out_of_the_fill():
+    clean = np.full((1, 3, 48, 64), 0.9, np.float32)
+    clean[:, 2, 32:] = 0.1
+    image, tinted = clean.copy(), clean.copy()
+    image[:, :, 16:28, 24:36], tinted[:, 2, 16:28, 24:36] = 0, 0.84
+    result = np.asarray(retouching.snapped(image, tinted, np.ones_like(clean[:, :1])))
+    assert np.abs(result - clean).sum() < 0.4 * np.abs(tinted - clean).sum()
+    assert (result[:, :, 29:] == clean[:, :, 29:]).all()
 
 
 def test_missed_strokes_are_noticed():

@@ -7,7 +7,7 @@ from keras import layers, ops
 
 from common.layers import ConfiguredModel, InvertedResidual, Tensor, conv, f32
 from common.synth.scenes import REACH
-from textremoval import guards
+from textremoval import guards, retouching
 from textremoval.config import NetworkConfig
 from textremoval.planes import beyond, grow, interleaved, planar, push_pull
 
@@ -133,10 +133,10 @@ class Network(ConfiguredModel):
             guards.missed(image, erased, own, 1 - reach), line * guards.lingering(image, erased, strokes, core)
         )
         whole = ops.maximum(missed, line * guards.calm(image, erased, plain, own, rim)) * reach
-        erased, specks = guards.swept(erased, strokes, reach)
-        erased, faint = guards.smoothed(erased + whole * (plain - erased), line * reach)
+        erased, specks = retouching.swept(retouching.snapped(image, erased, reach), strokes, reach)
+        erased, faint = retouching.smoothed(erased + whole * (plain - erased), line * reach)
         results = {
-            "erased": guards.levelled(image, erased, own),
+            "erased": retouching.levelled(image, erased, own),
             "strokes": ops.maximum(strokes, missed * region),
             "cover": ops.maximum(output.get("cover", reach), ops.maximum(whole, ops.maximum(faint, specks))),
         }

@@ -20,16 +20,18 @@ def averaged(x: Tensor, size: Any, stride: int = 1) -> Tensor:
     return planar(ops.average_pool(interleaved(x), size, stride, "same" if stride == 1 else "valid"))
 
 
-def despeckled(image: Tensor, length: int = 7) -> Tensor:
-    """Without the dark and light spots that are under `length` px both ways. Edges and level or upright rules stay."""
+def mean_in(x: Tensor, weight: Tensor) -> Tensor:
+    return ops.sum(x * weight, (2, 3), keepdims=True) / (ops.sum(weight, (2, 3), keepdims=True) + 1e-3)
 
-    def closed(x: Tensor) -> Tensor:
-        across, down = (
-            -ops.max_pool(-ops.max_pool(x, size, 1, "same"), size, 1, "same") for size in ((1, length), (length, 1))
-        )
-        return ops.minimum(across, down)
 
-    return planar(-closed(-closed(interleaved(image))))
+def largest(x: Tensor) -> Tensor:
+    """Of the three colours' sizes. A reduction over that axis takes longer."""
+    red, green, blue = ops.split(ops.abs(x), 3, 1)
+    return ops.maximum(ops.maximum(red, green), blue)
+
+
+def blurred(x: Tensor) -> Tensor:
+    return averaged(averaged(x, (9, 1)), (1, 9))
 
 
 def _spread(region: Tensor, reach: int) -> Tensor:
