@@ -71,7 +71,7 @@ if __name__ == "__main__":
     images.save(HERE / "sign.jpg", sign(np.random.default_rng(3)))
     images.save(HERE / "word.png", images.load(HERE / "sign.jpg")[318:394, 205:695])
     images.save(HERE / "letter.png", letter()[..., 0])
-    images.save(HERE / "letter_photo.jpg", desk.whole_page(np.random.default_rng(5), assets.Assets(), letter(), 1400))
+    images.save(HERE / "letter_photo.jpg", desk.whole_page(np.random.default_rng(14), assets.Assets(), letter(), 1400))
     images.save(HERE / "sign_mask.png", regions.draw([regions.polygon((205, 322, 695, 390))], (600, 900)))
     pictures = HERE.parent / "docs/images"
     before = images.load(HERE / "sign.jpg")
