@@ -93,7 +93,7 @@ class Network(ConfiguredModel):
         return planar(f32(ops.depth_to_space(x, self.config.stride) if self.config.stride > 1 else x))
 
     def call(self, image: Tensor, region: Tensor) -> dict[str, Any]:
-        """`masks` has O of each step, and its last is Mt. With a fill, `cover` is its opacity."""
+        """`masks` has O of each step, and its last is Mt. With a fill, `cover` is its opacity, `plain` its start."""
         return dict(keras.tree.map_structure(interleaved, self._on_planes(planar(image), planar(region))))
 
     def _on_planes(self, image: Tensor, region: Tensor) -> dict[str, Any]:
@@ -102,7 +102,7 @@ class Network(ConfiguredModel):
             return interleaved(ops.concatenate([2 * image - 1, region, mask, *contrast], 1))
 
         mask, state, masks = region, None, []
-        fill = push_pull(image, beyond(region)) if self.config.fill else None
+        fill = plain = push_pull(image, beyond(region)) if self.config.fill else None
         for _ in range(self.config.steps):
             state = self.gru(self.features(joined(mask, fill)), state)
             mask = ops.sigmoid(self._full_size(self.to_strokes(state)))
@@ -116,7 +116,7 @@ class Network(ConfiguredModel):
         residual, logit = ops.split(painted, [3], 1)
         cover = ops.clip(1.1 * ops.sigmoid(4 * logit) - 0.05, 0, 1)  # it reaches 1, so no trace of a stroke remains
         erased = image + cover * (fill + 0.25 * residual - image)
-        return {"masks": masks, "image": erased, "cover": cover, "cover_logit": 4 * logit}
+        return {"masks": masks, "image": erased, "cover": cover, "cover_logit": 4 * logit, "plain": plain}
 
     def infer(self, image: Tensor, region: Tensor, own: Tensor) -> dict[str, Tensor]:
         """Erase a window's planes, whose `region` marks all text to go; it is judged on the one region `own`.
@@ -126,7 +126,8 @@ class Network(ConfiguredModel):
         image, region, own = (f32(x) / 255 for x in (image, region, own))
         output, reach = self._on_planes(image, region), grow(region)
         strokes = output["masks"][-1] if output["masks"] else region
-        plain, rim = push_pull(image, 1 - reach), grow(own, REACH + 2) * beyond(reach, 1)
+        plain = output["plain"] if self.config.fill else push_pull(image, beyond(region))
+        rim = grow(own, REACH + 2) * beyond(reach, 1)
         erased, core = output["image"], beyond(1 - own)
         line = guards.is_line(own, core)
         missed = ops.maximum(

@@ -28,13 +28,11 @@ def snapped(image: Tensor, erased: Tensor, reach: Tensor) -> Tensor:
 def _despeckled(image: Tensor, length: int = 7) -> Tensor:
     """Without the dark and light spots that are under `length` px both ways. Edges and level or upright rules stay."""
 
-    def closed(x: Tensor) -> Tensor:
-        across, down = (
-            -ops.max_pool(-ops.max_pool(x, size, 1, "same"), size, 1, "same") for size in ((1, length), (length, 1))
-        )
-        return ops.minimum(across, down)
+    def closed_and_negated(x: Tensor) -> Tensor:
+        sizes = (1, length), (length, 1)
+        return ops.maximum(*(ops.max_pool(-ops.max_pool(x, size, 1, "same"), size, 1, "same") for size in sizes))
 
-    return planar(-closed(-closed(interleaved(image))))
+    return planar(closed_and_negated(closed_and_negated(interleaved(image))))
 
 
 def swept(erased: Tensor, strokes: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
