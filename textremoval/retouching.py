@@ -15,10 +15,8 @@ def snapped(image: Tensor, erased: Tensor, reach: Tensor) -> Tensor:
     """Draw the fill towards the like colours that were kept nearby, so that no tint leaks across an edge."""
     filled = reach * grow(f32(largest(erased - image) > 6 / 255), 1)
     cells = ops.swapaxes(averaged(ops.concatenate([erased, 1 - 0.9 * filled], 1), _CELL, _CELL), 0, 1)
-    around = planar(
-        ops.conv(interleaved(cells), ops.convert_to_tensor(_AROUND), padding="same")
-    )  # (4, 49, rows, columns)
-    steps = around[:3] - cells[:3]
+    around = planar(ops.conv(interleaved(cells), ops.convert_to_tensor(_AROUND), padding="same"))
+    steps = around[:3] - cells[:3]  # (3, 49, rows, columns)
     # Capped, since the processor is slow on numbers that nearly vanish.
     weights = around[3:] * ops.exp(-ops.relu6(ops.sum(steps * steps, 0, keepdims=True) / (6 * _ALIKE**2)) * 3)
     shift = ops.sum(weights * steps, 1, keepdims=True) / ops.sum(weights, 1, keepdims=True)
