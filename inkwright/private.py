@@ -17,6 +17,11 @@ _EMAIL = re.compile(
     r"|(?: ?[@©®] ?| ?[(\[]at[)\]] ?)[\w-]*[a-z][\w-]*(?: ?\. ?[a-z]{2,})+)",
     re.ASCII | re.IGNORECASE,
 )
+# A faint @ is dropped, or read as a letter. What is left is a long name in a common domain, with no www or scheme.
+_EMAIL_WITHOUT_AT = re.compile(
+    r"(?<![\w.%+'@/-])(?!www\.)[\w.%+'-]{10,}\.(?:com|net|org|edu|gov|info|biz|io|co|uk|de|fr|cn|au|ca|in)(?![\w/@])",
+    re.ASCII | re.IGNORECASE,
+)
 _IBAN = re.compile(r"(?<![A-Z])[A-Z]{2} ?[0-9OIlSB]{2}(?: ?[A-Z0-9l]){11,30}")
 _LETTERED_ID = re.compile(
     r"(?<![A-Za-z0-9])(?:"
@@ -70,7 +75,9 @@ def _number_kind(number: str, announced: bool) -> str | None:
 
 
 def _usual(text: str) -> Iterator[Match]:
-    yield from (Match("email", *found.span()) for found in _EMAIL.finditer(text))
+    yield from (
+        Match("email", *found.span()) for shape in (_EMAIL, _EMAIL_WITHOUT_AT) for found in shape.finditer(text)
+    )
     yield from (Match("iban", *found.span()) for found in _IBAN.finditer(text) if sum(map(str.isdigit, found[0])) >= 9)
     repaired = _MOSTLY_DIGITS.sub(_as_digits, text)
     yield from (Match("id", *found.span()) for version in (text, repaired) for found in _LETTERED_ID.finditer(version))

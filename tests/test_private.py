@@ -17,6 +17,7 @@ def found(text, **options):
             ("email", x)
             for x in ("anna.b+c@mail.example.org", "anna @ example.com", "anna@example. com", "anna@examplecom")
         ),
+        *(("email", x) for x in ("annalaoak-joinery.biz", "anna.bexample.co.uk")),
         *(
             ("phone", x)
             for x in ("+44 (0)20 7946 0958", "(202) 555-O1l3", "202.555.0113x042", "555-0113", "01.23.45.67.89")
@@ -41,6 +42,10 @@ def test_a_secret_is_found_whole_and_alone(kind, secret):
         "Invoice 483920",
         "1999-2004",
         "BOSSES",
+        "example.com",
+        "www.oak-joinery.com",
+        "https://oak-joinery.com",
+        "quarterly-report.pdf",
         "€12.345.678",
     ],
 )
