@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from common.synth import camera, strings, text
-from common.synth.assets import Assets, Rng, log_uniform
+from common.synth import camera, lettering, strings, text
+from common.synth.assets import Assets, Rng, log_uniform, pick
 
 DELTA = 27
 REACH = 2  # px beyond a region in which text is still erased
@@ -39,31 +39,43 @@ def _surface(rng: Rng, assets: Assets, size: int) -> np.ndarray:
 
 def _background(rng: Rng, assets: Assets, size: int) -> np.ndarray:
     if rng.random() < 0.45:
-        return text.photo_crop(rng, assets, (size, size, 3), log_uniform(rng, 0.5, 3.5))
+        photo = text.photo_crop(rng, assets, (size, size, 3), log_uniform(rng, 0.5, 4.5))
+        return cv2.convertScaleAbs(photo, alpha=rng.uniform(0.15, 0.7)) if rng.random() < 0.12 else photo
     canvas = _surface(rng, assets, size)
-    for _ in range(rng.integers(1, 5) if rng.random() < 0.5 else 0):  # bands, discs and rules, which must stay
+    for _ in range(rng.integers(1, 5) if rng.random() < 0.65 else 0):  # bands, discs and rules, which must stay
         shape = np.zeros((size, size), np.uint8)
         radius, angle = size * log_uniform(rng, 0.15, 20), rng.uniform(0, 2 * np.pi)
         angle = angle if rng.random() < 0.5 else np.pi / 2 * rng.integers(4)
         centre = rng.uniform(0, size, 2) + radius * np.array([np.cos(angle), np.sin(angle)])
-        width = -1 if rng.random() < 0.5 else int(log_uniform(rng, 1, size / 6))
+        width = -1 if rng.random() < 0.5 else int(log_uniform(rng, 1, size / 2))
         cv2.circle(shape, centre.astype(int).tolist(), int(radius), 255, width, cv2.LINE_AA)
-        canvas = text.over(canvas, _surface(rng, assets, size), shape, rng.uniform(0.3, 1) ** 0.5)
+        if rng.random() < 0.2:
+            shape = cv2.GaussianBlur(shape, (0, 0), log_uniform(rng, 1, 4))
+        canvas = text.over(canvas, _surface(rng, assets, size), shape, min(1.0, rng.uniform(0.1, 1.6)))
     return canvas
 
 
+def _barred(rng: Rng, content: str, bars: str) -> str:
+    """Sometimes with a character that is no more than a bar, which is easily taken for a rule."""
+    place = rng.integers(len(content)) if content else 0
+    return content[:place] + pick(rng, bars) + content[place + 1 :] if rng.random() < 0.25 else content
+
+
 def _lines(rng: Rng, assets: Assets, em: int, count: int, length: int) -> list[np.ndarray]:
-    contents = [strings.chinese(rng, max(2, length // 2)) for _ in range(count)] if rng.random() < 0.3 else []
+    wanted = count if rng.random() < 0.3 else 0
+    contents = [_barred(rng, strings.chinese(rng, max(2, length // 2)), "一一一二三") for _ in range(wanted)]
     font = assets.font(rng, "".join(contents)) if contents else None
     if font is None:
-        contents = [strings.phrase(rng, assets, length)[: length + 3].strip() for _ in range(count)]
+        phrases = [strings.phrase(rng, assets, length)[: length + 3].strip() for _ in range(count)]
+        contents = [_barred(rng, phrase, "-_|I/=") for phrase in phrases]
         font = assets.font(rng, "".join(contents))
     if font is None:
         return []
     spacing = text.tracking(rng)
     lines = [text.draw_line(font, content, em, spacing)[0] for content in contents]
-    if rng.random() < 0.2:
-        lines = [cv2.dilate(text.pad(line, em // 40), text.disc(em // 40)) for line in lines]
+    if rng.random() < 0.25:
+        weight = em // 40 * int(rng.choice([1, 1, 2]))
+        lines = [cv2.dilate(text.pad(line, weight), text.disc(weight)) for line in lines]
     return lines
 
 
@@ -85,7 +97,7 @@ def _plate(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
 def _mark(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
     """Mark `box` as a user or a detector would: tightly, loosely, in part, or with a brush."""
     kind = rng.random()
-    margins = rng.uniform(0.0, 0.22, 4) if kind < 0.65 else rng.uniform(0.1, 0.6, 4)
+    margins = rng.uniform(-0.02, 0.2, 4) if kind < 0.65 else rng.uniform(0.1, 0.6, 4)
     x0, y0, x1, y1 = (box + height * margins * [-1, -1, 1, 1]).astype(int).tolist()
     if rng.random() < 0.12:
         x0, x1 = (x0, (x0 + x1) // 2) if rng.random() < 0.5 else ((x0 + x1) // 2, x1)
@@ -165,6 +177,12 @@ def _photograph(rng: Rng, pair: list[np.ndarray], height: float) -> list[np.ndar
     return pair
 
 
+def _spill(image: np.ndarray, before: np.ndarray, ink: np.ndarray) -> int:
+    """How many px an outline or a shadow reaches beyond the letters."""
+    distance = cv2.distanceTransform(cv2.compare(ink, 60, cv2.CMP_LT), cv2.DIST_C, 3)
+    return int(cv2.minMaxLoc(distance, stroke_mask(image, before))[1])
+
+
 def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float] = (8, 200)) -> Scene:
     """A square scene whose text is between `heights` px high."""
     image = clean = _background(rng, assets, size)
@@ -183,8 +201,13 @@ def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float
         if cv2.countNonZero(plate):
             surface = _surface(rng, assets, size)
             image, clean = text.over(image, surface, plate), text.over(clean, surface, plate)
-        if rng.random() < 0.96:  # else a region that holds no text
-            image = text.paint_text(rng, image, ink, height, effects=0.55)
+        before, kind = image, rng.random()
+        if kind < 0.5 and height > 13:
+            image = lettering.paint(rng, assets, image, ink, height)
+        elif kind < 0.96:  # else a region that holds no text
+            image = text.paint_text(rng, image, ink, height, effects=0.35)
+        if rng.random() < 0.75 and (spill := min(_spill(image, before, ink) - 1, int(0.3 * height))) > 0:
+            marked = grow(marked, int(rng.integers(spill // 2, spill + 1)))
         if cv2.countNonZero(marked) and rng.random() < 0.08:  # an upright box around tilted text
             cv2.rectangle(marked, cv2.boundingRect(marked), 255, -1)
         region[marked > 127] = 255
@@ -195,5 +218,5 @@ def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float
     return Scene(image, clean, region, stroke_mask(image, clean))
 
 
-def grow(region: np.ndarray) -> np.ndarray:
-    return cv2.dilate(region, np.ones((2 * REACH + 1, 2 * REACH + 1), np.uint8))
+def grow(region: np.ndarray, reach: int = REACH) -> np.ndarray:
+    return cv2.dilate(region, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
