@@ -45,7 +45,7 @@ def main() -> None:
         rows = [
             row(
                 "textremoval",
-                Scenes(Assets(), erase.size, erase.text_heights),
+                Scenes(Assets(), erase.size, erase.text_heights, rows=erase.rows),
                 TextRemovalObjective(erase),
                 erase.schedule,
             ),

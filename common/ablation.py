@@ -57,9 +57,9 @@ class Variant(NamedTuple):
 
 def _steps(folder: Path) -> int | None:
     """How long a finished run was."""
-    if not (folder / "checkpoint.npz").exists() or not (folder / "model" / store.CONFIG).exists():
+    if not (folder / record.CHECKPOINT).exists() or not (folder / "model" / store.CONFIG).exists():
         return None
-    state = record.load_checkpoint(folder / "checkpoint.npz")[0]
+    state = record.load_checkpoint(folder / record.CHECKPOINT)[0]
     return state.step if state.step == state.settings["steps"] and record.validated(state) else None
 
 

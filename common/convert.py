@@ -42,6 +42,9 @@ def _scale_by_constants(graph: onnx.GraphProto) -> None:
             scales = np.array([1, 1, scale, scale], np.float32)
             graph.initializer.append(onnx.numpy_helper.from_array(scales, f"{node.name}/scales"))
             node.input[2:] = [f"{node.name}/scales"]
+            for attribute in node.attribute:  # the same at a whole factor; ONNX Runtime has a fast path for the second
+                if attribute.s == b"tf_half_pixel_for_nn":
+                    attribute.s = b"asymmetric"
 
 
 def _prune(graph: onnx.GraphProto) -> None:

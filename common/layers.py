@@ -101,11 +101,11 @@ class InvertedResidual(layers.Layer):
         return (*self.convolutions[1].compute_output_shape(shape)[:-1], self.width)
 
 
-def upsample(x: Tensor, factor: int = 2) -> Tensor:
-    """Bilinear enlargement, also of a tensor whose size is unknown when traced."""
+def upsample(x: Tensor, factor: int = 2, interpolation: str = "bilinear") -> Tensor:
+    """Enlargement, also of a tensor whose size is unknown when traced."""
     with keras.name_scope(f"upsample{factor}"):  # common/convert.py looks for this name
         shape = ops.shape(x)
-        return ops.cast(ops.image.resize(x, (shape[1] * factor, shape[2] * factor)), x.dtype)
+        return ops.cast(ops.image.resize(x, (shape[1] * factor, shape[2] * factor), interpolation), x.dtype)
 
 
 def f32(x: Tensor) -> Tensor:

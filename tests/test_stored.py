@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored, in format 1, still opens."""
+"""What earlier releases stored, in format 1, still opens: an eraser of 0.3.0, and the rest of 0.1.0."""
 
 import zipfile
 from pathlib import Path
@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 from helpers import close
 
-from common import runtime
+from common import runtime, store
 from common.training import record
+from common.training.config import Options
 from quality import datasets, label
 from recognition import spelling
 from recognition.train import RecognitionOptions, train
+from textremoval import train as erasing
+from textremoval.config import RECIPES
 
 
 @pytest.fixture
@@ -33,6 +36,16 @@ def test_its_model_answers_as_it_did(stored):
 def test_its_run_resumes(stored):
     train(RecognitionOptions("smoke", steps=4, workers=0, out=stored / "run"))
     assert [row["step"] for row in record.load_checkpoint(stored / "run/checkpoint.npz")[0].log] == [1, 2, 3, 4]
+
+
+def test_its_eraser_of_another_shape_answers_resumes_and_starts_a_run(stored):
+    network = store.load_network("textremoval", stored / "eraser/model")
+    image = np.random.default_rng(0).random((1, 16, 16, 3), np.float32)
+    close(network(image, np.ones_like(image[..., :1]))["image"][0, 5, 7], [0.5613875, 0.6846865, 0.5290959])
+    erasing.train(Options("compact", steps=4, batch=2, workers=0, out=stored / "eraser"))
+    assert [row["step"] for row in record.load_checkpoint(stored / "eraser/checkpoint.npz")[0].log] == [1, 2, 3, 4]
+    onward = Options("compact", init=stored / "eraser", out=stored / "new")
+    assert erasing.shaped(RECIPES["compact"], onward).network == network.config != RECIPES["compact"].network
 
 
 def test_its_labelled_set_is_extended(stored):

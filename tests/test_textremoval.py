@@ -212,6 +212,12 @@ def test_public_layouts_give_a_mask_over_the_text(tmp_path, folders, extra):
     assert data.Scenes(Assets(), 32, (8, 20), (example,), 1.0).batch(0, 0, 4)["strokes"].any()
 
 
+def test_a_training_band_is_cut_around_the_regions():
+    whole, band = (data.Scenes(Assets(), 96, (6, 20), rows=rows).batch(0, 0, 8) for rows in (None, 48))
+    assert band["image"].shape == (8, 48, 96, 3)
+    assert band["region"].sum() > 0.7 * whole["region"].sum()
+
+
 def test_evaluate_prints_the_peers(command):
     rows = [
         line.split("|") for line in command("textremoval.evaluate", "--limit", 2).stdout.splitlines() if "|" in line

@@ -19,8 +19,9 @@ class NetworkConfig:
     gate_kernel: int = 3
     erase_widths: tuple[int, ...] = (16, 32, 64, 128)
     erase_blocks: tuple[int, int] = (2, 4)
-    up_kernel: int = 4
+    up_kernel: int = 4  # of the transposed convolutions; with 1, each value is repeated
     fill: bool = False  # start from a push-pull fill of the strokes, and learn the residual
+    surfaces: int = 0  # the erasing stage sorts the ground into this many, and fills each from its own pixels
     region_height: int = 128  # prediction reduces thicker regions to this many px
 
     @property
@@ -37,6 +38,7 @@ class Recipe:
     network: NetworkConfig = NetworkConfig()
     schedule: Schedule = Schedule(steps=276_000, batch=4, optimizer="adam", rate=1e-4, betas=(0.5, 0.9))
     size: int = 256
+    rows: int | None = None  # cut each square sample to its busiest band, which resembles prediction's windows
     text_heights: tuple[float, float] = (8, 200)
     mask_weight: float = 1.0  # Lm
     stroke_emphasis: float = 10.0  # the 10 in LT; 1 makes LT a plain L1 loss
@@ -45,7 +47,9 @@ class Recipe:
     adversarial_weight: float = 1e-3  # Lg; LD trains the critic whenever this is on
     critic_widths: tuple[int, ...] = (64, 128, 256, 256, 256, 256)
     cover_weight: float = 0.0  # not in the paper: cross-entropy on the fill's gate
+    trust_weight: float = 0.0  # not in the paper: cross-entropy on the pixels that the fill draws on
     decibel_weight: float = 0.0  # not in the paper: PSNR inside the regions
+    tint_weight: float = 0.0  # not in the paper: an error that prefers one surface's colour to a blend of two
 
 
 PAPER = Recipe()
@@ -54,24 +58,26 @@ COMPACT = Recipe(
         block="plain",
         stride=2,
         steps=2,
-        stroke_widths=(16, 32, 48),
+        stroke_widths=(16, 32, 64, 96),
         stroke_blocks=(1, 1),
         gate_kernel=1,
-        erase_widths=(16, 32, 48),
+        erase_widths=(16, 32, 64, 96),
         erase_blocks=(1, 1),
-        up_kernel=2,
+        up_kernel=1,
         fill=True,
+        surfaces=2,
         region_height=40,
     ),
-    Schedule(
-        60_000, 24, "muon", 1.2e-3, (0.9, 0.99), weight_decay=0.15, clip=1.0, shape="trapezoid", mixed=True, echo=3
-    ),
-    size=64,
-    text_heights=(6, 33),
+    Schedule(60_000, 32, "muon", 9e-4, (0.9, 0.99), weight_decay=0.12, clip=1.0, shape="trapezoid", mixed=True, echo=4),
+    size=96,
+    rows=64,
+    text_heights=(6, 36),
     mask_weight=0.5,
     adversarial_weight=0.0,
     cover_weight=1.0,
+    trust_weight=1.0,
     decibel_weight=0.07,
+    tint_weight=0.3,
 )
 SMALL = Recipe(  # the paper's design, small enough to compare its variants on a CPU
     NetworkConfig(

@@ -79,6 +79,12 @@ def read(root: Path, pairs_only: bool = False) -> list[Example]:
     return examples
 
 
+def _band(sample: Scene, rows: int) -> Scene:
+    """The rows that hold most of the regions, if possible with ground above and below them."""
+    top = int(np.convolve(sample.region.sum(1), np.hanning(rows) ** 0.5 - 0.45, "valid").argmax())
+    return Scene(*(pixels[top : top + rows] for pixels in sample))
+
+
 @dataclass(frozen=True)
 class Scenes:
     """Training batches: synthetic scenes, crops of pairs on disk, or a mix."""
@@ -88,6 +94,7 @@ class Scenes:
     heights: tuple[float, float]
     examples: tuple[Example, ...] = ()
     real_share: float = 0.0
+    rows: int | None = None
 
     def _crop(self, example: Example, rng: np.random.Generator) -> Scene:
         """A square around a random marked pixel, from the picture's short side down to the training size."""
@@ -113,7 +120,7 @@ class Scenes:
         return self._crop(self.examples[shuffled(seed, real, len(self.examples))], rng)
 
     def batch(self, seed: int, index: int, size: int, shard: Shard = WHOLE) -> Batch:
-        samples = [self.sample(seed, index * size + i) for i in shard.rows(size)]
+        samples = [_band(self.sample(seed, index * size + i), self.rows or self.size) for i in shard.rows(size)]
         return {name: np.stack([np.atleast_3d(getattr(sample, name)) for sample in samples]) for name in Scene._fields}
 
     def augment(self, batch: Batch, rng: np.random.Generator) -> Batch:

@@ -2,12 +2,10 @@
 
 from keras import ops
 
-from common.layers import Tensor, cross_entropy, f32
+from common.layers import Tensor, f32
 from common.training.loop import Objective
 from textremoval.config import Recipe
 from textremoval.model import Network, critic
-
-VISIBLE = 10 / 255  # a change in one colour channel that the fill should cover
 
 
 def mask_loss(masks: list[Tensor], truth: Tensor) -> Tensor:
@@ -36,16 +34,38 @@ def adversarial_loss(fake: Tensor) -> Tensor:
     return -ops.mean(fake)
 
 
-def cover_loss(logits: Tensor, image: Tensor, truth: Tensor) -> Tensor:
-    """Cross-entropy of the fill's gate. Unlike the δ rule, it sees halos, and text as bright as its ground."""
-    changed = f32(ops.max(ops.abs(image - truth), -1, keepdims=True) > VISIBLE)
-    return cross_entropy(logits, changed, 1 + 2 * changed)
+def _visible(picture: Tensor, truth: Tensor, levels: float) -> Tensor:
+    """0 where every channel is within 3 levels of the truth, rising to 1 at `levels`. It passes no gradient."""
+    error = 255 * ops.max(ops.abs(picture - truth), -1, keepdims=True)
+    return ops.stop_gradient(ops.clip((error - 3) / (levels - 3), 0, 1))
+
+
+def _gate_loss(logits: Tensor, to_open: Tensor, to_shut: Tensor) -> Tensor:
+    """Cross-entropy with a weight for each answer."""
+    return ops.mean((to_open + to_shut) * ops.softplus(logits) - to_open * logits)
+
+
+def cover_loss(logits: Tensor, paint: Tensor, image: Tensor, truth: Tensor) -> Tensor:
+    """Cross-entropy of the fill's gate. Covering clean ground costs only where the paint would show."""
+    stained = _visible(image, truth, 16)
+    return _gate_loss(logits, 3 * stained, (1 - stained) * _visible(paint, truth, 20))
+
+
+def trust_loss(steps: list[Tensor], image: Tensor, truth: Tensor, region: Tensor) -> Tensor:
+    """Cross-entropy of each step's trust. Unlike the δ rule, it sees shadows, and text as bright as its ground."""
+    stained = _visible(image, truth, 12)
+    return sum(_gate_loss(logits, 0.25 * (1 + region) * (1 - stained), 3 * stained) for logits in steps) / len(steps)
 
 
 def decibel_loss(output: Tensor, truth: Tensor, region: Tensor) -> Tensor:
     """How far each sample's PSNR inside its regions is below 42 dB. It makes a faint ghost on a plain sign count."""
     error = ops.sum(ops.square(output - truth) * region, (1, 2, 3)) / (3 * ops.sum(region, (1, 2, 3)) + 1)
     return 10 * ops.mean(ops.log10(1 + error * 10**4.2))
+
+
+def tint_loss(output: Tensor, truth: Tensor) -> Tensor:
+    """Cauchy's loss at a scale of 3 levels. Squared error blends two likely colours; this chooses one of them."""
+    return ops.mean(ops.log(1 + ops.mean(ops.square(output - truth), -1) * (255 / 3) ** 2))
 
 
 class TextRemovalObjective(Objective):
@@ -59,7 +79,9 @@ class TextRemovalObjective(Objective):
             "adversarial": recipe.adversarial_weight,
             "critic": float(recipe.adversarial_weight > 0),
             "cover": recipe.cover_weight,
+            "trust": recipe.trust_weight,
             "decibel": recipe.decibel_weight,
+            "tint": recipe.tint_weight,
         }
         super().__init__(Network(recipe.network), weights)
         self.recipe = recipe
@@ -74,9 +96,11 @@ class TextRemovalObjective(Objective):
             "text": text_loss(result, truth, strokes, self.recipe.stroke_emphasis),
             "luma": luma_loss(result, truth),
             "decibel": decibel_loss(result, truth, region),
+            "tint": tint_loss(result, truth),
         }
         if "cover" in output:
-            terms["cover"] = cover_loss(output["cover_logit"], image, truth)
+            terms["cover"] = cover_loss(output["cover_logit"], output["paint"], image, truth)
+            terms["trust"] = trust_loss(output["trust_logits"], image, truth, region)
         if self.critic:
             real, fake = (ops.concatenate([2 * picture - 1, region, strokes], -1) for picture in (truth, result))
             frozen = [ops.stop_gradient(variable.value) for variable in self.critic.trainable_variables]

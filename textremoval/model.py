@@ -5,17 +5,19 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from common.layers import ConfiguredModel, InvertedResidual, Tensor, conv, f32
+from common.layers import ConfiguredModel, InvertedResidual, Tensor, conv, f32, upsample
 from common.synth.scenes import REACH
 from textremoval import guards, retouching
 from textremoval.config import NetworkConfig
-from textremoval.planes import beyond, grow, interleaved, planar, push_pull
+from textremoval.planes import beyond, by_surface, grow, interleaved, planar, push_pull
 
 
 class Conv2DTranspose(layers.Conv2DTranspose):
     """Keras's layer, under its name in weight files. A 2×2 kernel converts to 3 ONNX nodes this way, instead of 35."""
 
     def call(self, x: Tensor) -> Tensor:
+        if self.kernel_size == (1, 1):
+            return upsample(self.activation(ops.conv(x, ops.swapaxes(self.kernel, 2, 3)) + self.bias), 2, "nearest")
         if self.kernel_size != self.strides:
             return super().call(x)
         kernel = ops.transpose(ops.reshape(self.kernel, (1, 1, -1, x.shape[-1])), (0, 1, 3, 2))
@@ -87,6 +89,8 @@ class Network(ConfiguredModel):
         self.eraser = encoder_decoder(config, channels, config.erase_widths, config.erase_blocks)
         small = keras.initializers.VarianceScaling(0.01)
         self.to_picture = conv(cell * (4 if config.fill else 3), kernel_initializer=small)
+        if config.surfaces:
+            self.to_surfaces = conv(config.surfaces, 1)
         self(ops.zeros((1, config.multiple, config.multiple, 3)), ops.zeros((1, config.multiple, config.multiple, 1)))
 
     def _full_size(self, x: Tensor) -> Tensor:
@@ -98,25 +102,40 @@ class Network(ConfiguredModel):
 
     def _on_planes(self, image: Tensor, region: Tensor) -> dict[str, Any]:
         def joined(mask: Tensor, fill: Tensor | None) -> Tensor:
-            contrast = [] if fill is None else [2 * (image - fill)]
-            return interleaved(ops.concatenate([2 * image - 1, region, mask, *contrast], 1))
+            # Beside a fill, a gradient through the inputs costs a tenth of a step and makes the masks worse.
+            hints = [mask] if fill is None else [ops.stop_gradient(x) for x in (mask, 2 * (image - fill))]
+            return interleaved(ops.concatenate([2 * image - 1, region, *hints], 1))
 
-        mask, state, masks = region, None, []
+        mask, state, masks, trusts = region, None, [], []
         fill = plain = push_pull(image, beyond(region)) if self.config.fill else None
         for _ in range(self.config.steps):
             state = self.gru(self.features(joined(mask, fill)), state)
-            mask = ops.sigmoid(self._full_size(self.to_strokes(state)))
-            if self.config.fill:  # a second output learns, without labels, which pixels a fill should draw on
+            logits = self._full_size(self.to_strokes(state))
+            mask = ops.sigmoid(logits)
+            if self.config.fill:  # a second output says which pixels a fill should draw on
                 mask, trust = ops.split(mask, 2, 1)
-                fill = push_pull(image, ops.square((1 - mask) * trust))
+                trusts.append(logits[:, 1:])
+                trust = ops.square((1 - mask) * trust)
+                fill = push_pull(image, trust)
             masks.append(mask)
-        painted = self._full_size(self.to_picture(self.eraser(joined(mask, fill))))
+        if self.config.surfaces:  # it is shown the ground alone, so that no letter can leave its shape in the paint
+            kept = trust * (image - fill)
+            ground = ops.concatenate([2 * (fill + kept) - 1, region, 1 - trust, 4 * kept], 1)
+            features = self.eraser(interleaved(ops.stop_gradient(ground)))
+        else:
+            features = self.eraser(joined(mask, fill))
+        painted = self._full_size(self.to_picture(features))
+        if self.config.surfaces:
+            shares = ops.square(ops.sigmoid(planar(f32(self.to_surfaces(features))))) + 1e-5
+            fill = by_surface(image, trust, ops.split(shares, self.config.surfaces, 1))
         if fill is None:
             return {"masks": masks, "image": 0.5 + painted}
         residual, logit = ops.split(painted, [3], 1)
-        cover = ops.clip(1.1 * ops.sigmoid(4 * logit) - 0.05, 0, 1)  # it reaches 1, so no trace of a stroke remains
-        erased = image + cover * (fill + 0.25 * residual - image)
-        return {"masks": masks, "image": erased, "cover": cover, "cover_logit": 4 * logit, "plain": plain}
+        logit = 4 * logit - trusts[-1] if self.config.surfaces else 4 * logit
+        cover = ops.clip(1.1 * ops.sigmoid(logit) - 0.05, 0, 1)  # it reaches 1, so no trace of a stroke remains
+        paint = fill + 0.25 * residual
+        parts = {"paint": paint, "cover": cover, "cover_logit": logit, "trust_logits": trusts, "plain": plain}
+        return {"masks": masks, "image": image + cover * (paint - image), **parts}
 
     def infer(self, image: Tensor, region: Tensor, own: Tensor) -> dict[str, Tensor]:
         """Erase a window's planes, whose `region` marks all text to go; it is judged on the one region `own`.

@@ -1,5 +1,7 @@
 """Pictures as (batch, channel, row, column). ONNX Runtime multiplies such a picture by a mask far faster."""
 
+from functools import reduce
+from operator import add
 from typing import Any
 
 from keras import ops
@@ -48,9 +50,13 @@ def beyond(region: Tensor, reach: int = REACH) -> Tensor:
     return planar(1 - _spread(region, reach))
 
 
-def push_pull(image: Tensor, trust: Tensor) -> Tensor:
-    """Fill a picture from its trusted pixels, near ones first. It has no parameters, and `trust` has a gradient."""
-    pyramid = [(averaged(image * trust, 2, 2), averaged(trust, 2, 2))]
+def _doubled(x: Tensor) -> Tensor:
+    return planar(upsample(interleaved(x)))
+
+
+def _pulled(colour: Tensor, weight: Tensor) -> Tensor:
+    """The colours, given as multiplied by their weights, spread to where the weight is low."""
+    pyramid = [(colour, weight)]
     for size, stride in ((2, 2), (2, 2), (2, 2), (3, 1)):
         pyramid.append((averaged(pyramid[-1][0], size, stride), averaged(pyramid[-1][1], size, stride)))
     colour, weight = (ops.mean(x, (2, 3), keepdims=True) for x in pyramid[-1])
@@ -58,6 +64,18 @@ def push_pull(image: Tensor, trust: Tensor) -> Tensor:
     for level in reversed(range(5)):
         colour, weight = pyramid[level]
         doubt = (1 - weight) * (0.15 if level < 4 else 0.01)
-        fill = (colour + doubt * fill) / (weight + doubt)
-        fill = planar(upsample(interleaved(fill))) if level < 4 else fill
+        fill = (colour + doubt * (_doubled(fill) if level < 3 else fill)) / (weight + doubt)
     return fill
+
+
+def push_pull(image: Tensor, trust: Tensor) -> Tensor:
+    """Fill a picture from its trusted pixels, near ones first. It has no parameters, and `trust` has a gradient."""
+    return _doubled(_pulled(averaged(image * trust, 2, 2), averaged(trust, 2, 2)))
+
+
+def by_surface(image: Tensor, trust: Tensor, shares: list[Tensor]) -> Tensor:
+    """Fill each surface from its own pixels, so that no colour crosses an edge. `shares` are at half size."""
+    colour, weight = averaged(image * trust, 2, 2), averaged(trust, 2, 2)
+    fills = _pulled(*(ops.concatenate([x * share for share in shares], 0) for x in (colour, weight)))
+    mixed = [fill * share for fill, share in zip(ops.split(fills, len(shares), 0), shares, strict=True)]
+    return _doubled(reduce(add, mixed) / reduce(add, shares))

@@ -1,26 +1,38 @@
 """`python -m textremoval.train`"""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from common import images
+from common import images, store
 from common.cli import run
 from common.metrics.fidelity import psnr
 from common.sheets import sheet
+from common.training import record
 from common.training.config import Options
 from textremoval import data, windows
-from textremoval.config import RECIPES
+from textremoval.config import RECIPES, NetworkConfig, Recipe
 
 VALIDATION_PAIRS = 32
 
 
+def shaped(recipe: Recipe, options: Options) -> Recipe:
+    """`compact` has the shape of the run that it resumes, or else of the model that it starts from."""
+    network = recipe.network
+    if (checkpoint := options.folder("textremoval") / record.CHECKPOINT).exists():
+        network = store.configured(NetworkConfig, record.load_checkpoint(checkpoint)[0].settings["network"])
+    elif options.init:
+        network = store.read_config("textremoval", store.resolve("textremoval", options.init))
+    return replace(recipe, network=network) if recipe.network.fill and network.fill else recipe
+
+
 def train(options: Options) -> None:
-    recipe = options.choose(RECIPES)
+    recipe = shaped(options.choose(RECIPES), options)
     examples = tuple(data.read(options.data, pairs_only=True)) if options.data else ()
     held_out = data.read(options.val, pairs_only=True) if options.val else []
-    source = data.Scenes(options.assets, recipe.size, recipe.text_heights, examples, options.real_share)
+    source = data.Scenes(options.assets, recipe.size, recipe.text_heights, examples, options.real_share, recipe.rows)
 
     @cache
     def pairs() -> list[Any]:

@@ -105,7 +105,7 @@ class _Run:
         if self.schedule.batch % (devices := self.team.shard.processes * self.team.shard.devices):
             raise UsageError(f"--batch {self.schedule.batch} cannot be shared evenly among {devices} devices")
         self.folder = options.folder(job.paper)
-        self.checkpoint = self.folder / "checkpoint.npz"
+        self.checkpoint = self.folder / record.CHECKPOINT
         settings = asdict(options) | dict.fromkeys(_PLACEMENT) | {"network": asdict(job.config)}
         self.state = record.State(json.loads(json.dumps(settings, default=str)))
         self.reserve = 0.0  # seconds that the last validation will take
@@ -124,6 +124,7 @@ class _Run:
                 raise UsageError(f"{self.folder}: holds a model but no checkpoint to resume; choose another --out")
             return []
         state, values = record.load_checkpoint(self.checkpoint)
+        state.settings["network"] = self.state.settings["network"] | state.settings["network"]  # fields added since
         if changed := [name for name, value in state.settings.items() if self.state.settings.get(name) != value]:
             raise UsageError(
                 f"{self.folder}: holds a run with another {', '.join(changed)}; "

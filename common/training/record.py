@@ -13,6 +13,7 @@ from common.errors import InputError
 from common.files import replacing
 
 FORMAT = 1
+CHECKPOINT = "checkpoint.npz"
 
 
 @dataclass
