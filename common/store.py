@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import keras
 
 FORMAT = 1
-GRAPH_VERSION = 3  # raise it when an `infer` method changes, so that stored graphs are made anew
+GRAPH_VERSION = 4  # raise it when an `infer` method changes, so that stored graphs are made anew
 CONFIG, WEIGHTS, GRAPH = "config.json", "model.weights.h5", "model.onnx"
 Folder = str | os.PathLike[str] | None
 

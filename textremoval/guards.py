@@ -34,10 +34,3 @@ def lingering(image: Tensor, erased: Tensor, strokes: Tensor, core: Tensor) -> T
     before, after = (averaged(x, 2) - blurred(x) for x in (image, erased))
     both, first, second = (ops.sum(mean_in(x, core)) for x in (before * after, before * before, after * after))
     return f32((both > ALIKE * ops.sqrt(first * second) + 1e-8) & (mean_in(strokes, core) > 0.02))
-
-
-def calm(image: Tensor, erased: Tensor, plain: Tensor, own: Tensor, rim: Tensor) -> Tensor:
-    """1 on a smooth ground, where the plain fill nearly agrees: what differs is a shadow's ghost."""
-    rim = rim[:, :, 1:, 1:]
-    smooth = (mean_in(ops.square(_edges(image)), rim) < (1.5 / 255) ** 2) & (ops.mean(rim) > 0.002)
-    return f32(smooth & (mean_in(largest(erased - plain), own) < 15 / 255))
