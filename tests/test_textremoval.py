@@ -94,6 +94,19 @@ def test_a_soft_shadow_leaves_no_ghost(remover):
     )
 
 
+def test_specks_beside_strokes_are_swept_but_rules_and_edges_stay():
+    clean = np.full((1, 3, 48, 64), 0.6, np.float32)
+    clean[..., 40:] = 0.3
+    clean[:, :, 20] = 0.1
+    strokes, specked = np.zeros((1, 1, 48, 64), np.float32), clean.copy()
+    strokes[:, :, 8:28, 8:56] = 1
+    specked[:, :, 11:14, 12:16], specked[:, :, 28:30, 47:49] = 0.4, 0.5
+    clean[:, :, 38:40, 20:22] = specked[:, :, 38:40, 20:22] = 0.2  # far from any stroke
+    swept, where = map(np.asarray, retouching.swept(specked, strokes, np.ones_like(strokes)))
+    np.testing.assert_allclose(swept, clean, atol=1e-6)
+    assert where.sum() == 3 * 4 + 2 * 2
+
+
 def test_a_tint_from_across_an_edge_is_drawn_out_of_the_fill():
     clean = np.full((1, 3, 48, 64), 0.9, np.float32)
     clean[:, 2, 32:] = 0.1

@@ -10,8 +10,6 @@ from textremoval import guards, retouching
 from textremoval.config import NetworkConfig
 from textremoval.planes import beyond, by_surface, grow, interleaved, planar, push_pull
 
-CAUTION = 1.0  # off the trust's logit in a line, where sure ground is near: a doubtful pixel may be a shadow
-
 
 class Conv2DTranspose(layers.Conv2DTranspose):
     """Keras's layer, under its name in weight files. A 2×2 kernel converts to 3 ONNX nodes this way, instead of 35."""
@@ -101,7 +99,7 @@ class Network(ConfiguredModel):
         """`masks` has O of each step, and its last is Mt. With a fill, `cover` is its opacity, `plain` its start."""
         return dict(keras.tree.map_structure(interleaved, self._on_planes(planar(image), planar(region))))
 
-    def _on_planes(self, image: Tensor, region: Tensor, caution: Tensor | None = None) -> dict[str, Any]:
+    def _on_planes(self, image: Tensor, region: Tensor) -> dict[str, Any]:
         def joined(mask: Tensor, fill: Tensor | None) -> Tensor:
             # Beside a fill, a gradient through the inputs costs a tenth of a step and makes the masks worse.
             hints = [mask] if fill is None else [ops.stop_gradient(x) for x in (mask, 2 * (image - fill))]
@@ -109,14 +107,14 @@ class Network(ConfiguredModel):
 
         mask, state, masks, trusts = region, None, [], []
         fill = plain = push_pull(image, beyond(region)) if self.config.fill else None
-        for step in range(1, self.config.steps + 1):
+        for _ in range(self.config.steps):
             state = self.gru(self.features(joined(mask, fill)), state)
             logits = self._full_size(self.to_strokes(state))
-            mask = ops.sigmoid(logits[:, :1])
+            mask = ops.sigmoid(logits)
             if self.config.fill:  # a second output says which pixels a fill should draw on
-                trust = logits[:, 1:]
-                trusts.append(trust if caution is None or step < self.config.steps else trust - caution)
-                trust = ops.square((1 - mask) * ops.sigmoid(trusts[-1]))
+                mask, trust = ops.split(mask, 2, 1)
+                trusts.append(logits[:, 1:])
+                trust = ops.square((1 - mask) * trust)
                 fill = push_pull(image, trust)
             masks.append(mask)
         if self.config.surfaces:  # it is shown the ground alone, so that no letter can leave its shape in the paint
@@ -144,20 +142,20 @@ class Network(ConfiguredModel):
         Returns bytes: the erased picture, the strokes, and how much of each pixel was replaced.
         """
         image, region, own = (f32(x) / 255 for x in (image, region, own))
-        reach, core = grow(region), beyond(1 - own)
+        output, reach, core = self._on_planes(image, region), grow(region), beyond(1 - own)
         line = guards.is_line(own, core)
-        output = self._on_planes(image, region, CAUTION * line * reach)
         erased, strokes = output["image"], output["masks"][-1] if output["masks"] else region
         plain = output["plain"] if self.config.fill else push_pull(image, beyond(region))
         missed = ops.maximum(
             guards.missed(image, erased, own, 1 - reach), line * guards.lingering(image, erased, strokes, core)
         )
-        erased, whole = retouching.snapped(image, erased, reach), missed * reach
+        whole = missed * reach
+        erased, specks = retouching.swept(retouching.snapped(image, erased, reach), strokes, reach)
         erased, faint = retouching.smoothed(erased + whole * (plain - erased), line * reach)
         results = {
             "erased": retouching.levelled(image, erased, own),
             "strokes": ops.maximum(strokes, missed * region),
-            "cover": ops.maximum(output.get("cover", reach), ops.maximum(whole, faint)),
+            "cover": ops.maximum(output.get("cover", reach), ops.maximum(whole, ops.maximum(faint, specks))),
         }
         return {name: ops.cast(ops.relu6(6 * x) * (255 / 6) + 0.5, "uint8") for name, x in results.items()}
 

@@ -23,6 +23,23 @@ def snapped(image: Tensor, erased: Tensor, reach: Tensor) -> Tensor:
     return erased + filled * planar(upsample(ops.transpose(shift, (1, 2, 3, 0)), _CELL))
 
 
+def _despeckled(image: Tensor, length: int = 7) -> Tensor:
+    """Without the dark and light spots that are under `length` px both ways. Edges and level or upright rules stay."""
+
+    def closed_and_negated(x: Tensor) -> Tensor:
+        sizes = (1, length), (length, 1)
+        return ops.maximum(*(ops.max_pool(-ops.max_pool(x, size, 1, "same"), size, 1, "same") for size in sizes))
+
+    return planar(closed_and_negated(closed_and_negated(interleaved(image))))
+
+
+def swept(erased: Tensor, strokes: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
+    """The picture without the specks that a shadow or an outline leaves beside strokes, and where they were."""
+    specks = erased - _despeckled(erased)
+    where = reach * grow(f32(strokes > 0.5), 3) * f32(largest(specks) > 3 / 255)
+    return erased - where * specks, where
+
+
 def smoothed(erased: Tensor, where: Tensor) -> tuple[Tensor, Tensor]:
     """The picture without its faintest detail, and where it was taken: grain between smooth strokes can be read."""
     detail = erased - blurred(erased)
