@@ -118,7 +118,7 @@ def main(assets: Assets, model: Path | None = None, seed: int = 0, rounds: int =
             tiles[kind, name].append((share, [image, result]))
     columns = "PSNR in mask", "marked % of a region", "regions without a mark %"
     rows: list[tables.Row] = [
-        {"ground": kind, "method": name, "regions": len(values)} | dict(zip(columns, np.mean(values, 0), strict=True))
+        {"ground": kind, "method": name, "regions": len(values), **dict(zip(columns, np.mean(values, 0), strict=True))}
         for (kind, name), values in scores.items()
     ]
     tables.show(f"{len(STYLES)} styles of lettering, seed {seed}.", rows, out and out / "table.csv")
