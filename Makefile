@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/python -m textremoval examples/sign.jpg -o out/sign.jpg
 
+# Many tests start Python anew, and each would compile TensorFlow's modules again if bytecode were not kept.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

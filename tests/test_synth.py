@@ -34,7 +34,8 @@ def test_an_independent_reader_finds_most_words_labels(rng):
 
 def test_a_pages_text_is_what_it_shows(rng):
     page = pages.running_text(rng, Assets(), (200, 400), 22)
-    assert character_accuracy(ocr.read_text(page.image, False), " ".join(text for text, _ in page.texts)) > 0.9
+    read = [ocr.read_line(page.image[y0 : y1 + 1, x0 : x1 + 1])[0] for _, (x0, y0, x1, y1) in page.texts]
+    assert character_accuracy(" ".join(read), " ".join(text for text, _ in page.texts)) > 0.9
 
 
 @pytest.mark.parametrize("name", damage.HARMS)
