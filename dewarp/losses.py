@@ -39,7 +39,8 @@ def relative_loss(error: Tensor) -> Tensor:
     coarse = ops.average_pool(error, 2, 2)
     down, across = coarse[:, 2:] - coarse[:, :-2], coarse[:, :, 2:] - coarse[:, :, :-2]
     # Print is read along its lines: a row that rises or falls hurts more than one that is stretched.
-    slopes = ops.mean(ops.abs(down) * [1.0, 0.5], (1, 2, 3)) + ops.mean(ops.abs(across) * [0.5, 1.5], (1, 2, 3))
+    weighted = ((down, (1.0, 0.5)), (across, (0.5, 1.5)))
+    slopes = sum(ops.mean(ops.abs(steps) * ops.convert_to_tensor(xy), (1, 2, 3)) for steps, xy in weighted)
     return ops.mean(ops.log1p(ops.mean(ops.abs(error), (1, 2, 3)) / 2) + ops.log1p(slopes))
 
 

@@ -67,7 +67,7 @@ class Crops:
 
     def augment(self, batch: Batch, rng: Rng) -> Batch:
         """Turn some crops: a page is as sharp whichever way it lies."""
-        crops = batch["crops"].copy()
+        crops = np.array(batch["crops"])
         for i in np.flatnonzero(rng.random(len(crops)) < 0.2):
             crops[i] = np.rot90(crops[i], int(rng.integers(1, 4)), (1, 2))
         return batch | {"crops": crops}

@@ -127,4 +127,4 @@ class Scenes:
         """Mirror, turn over or invert, none of which changes the δ rule's answer."""
         mirror, turn, invert = rng.random(3) < (0.5, 0.25, 0.25)
         moved = {name: array[:, :: -1 if turn else 1, :: -1 if mirror else 1] for name, array in batch.items()}
-        return {name: 255 - a if invert and a.shape[-1] == 3 else np.ascontiguousarray(a) for name, a in moved.items()}
+        return {name: 255 - a if invert and a.shape[-1] == 3 else a.copy() for name, a in moved.items()}

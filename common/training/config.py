@@ -61,6 +61,10 @@ class Options:
     seed: int = 0
     workers: int | None = None
     """Processes that prepare batches; 0 for none. Default: all cores but one."""
+    pool: int | None = None
+    """For a GPU that outruns the workers: keep the newest N batches, and train on those without waiting."""
+    validate: bool = True
+    """Score checkpoints and keep the best. Without it, the last is kept."""
     devices: int | None = None
     """Devices of this machine that share each batch. Default: all GPUs, else the CPU as one."""
     coordinator: str | None = None
@@ -77,13 +81,17 @@ class Options:
     """A text file of words for synthetic samples."""
 
     def __post_init__(self) -> None:
-        for name in ("minutes", "steps", "batch", "rate", "devices", "processes"):
+        for name in ("minutes", "steps", "batch", "rate", "pool", "devices", "processes"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise UsageError(f"--{name} must be above 0")
         if not 0 <= self.synthetic <= 1:
             raise UsageError("--synthetic must be between 0 and 1")
         if self.seed < 0 or (self.workers or 0) < 0:
             raise UsageError("--seed and --workers cannot be negative")
+        if self.pool and (self.workers == 0 or self.coordinator):
+            raise UsageError("--pool needs at least one worker, and runs on one machine")
+        if self.val and not self.validate:
+            raise UsageError("--val and --no-validate contradict each other")
         if not 0 <= self.process < self.processes or bool(self.coordinator) != (self.processes > 1):
             raise UsageError("a run across machines takes --coordinator, --processes N, and --process from 0 to N − 1")
 

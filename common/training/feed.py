@@ -37,7 +37,7 @@ class Source(Protocol):
     def batch(self, seed: int, index: int, size: int, shard: Shard = WHOLE) -> Batch: ...
 
     def augment(self, batch: Batch, rng: np.random.Generator) -> Batch:
-        """A cheap variation that leaves `batch` as it is."""
+        """A cheap variation that leaves `batch` as it is. In a pool on JAX, its arrays are on the device."""
         ...
 
 
@@ -77,30 +77,42 @@ def _make(seed: int, index: int, size: int, shard: Shard) -> Batch:
     return _source.batch(seed, index, size, shard)
 
 
-class Feed:
-    def __init__(self, source: Source, seed: int, size: int, echo: int, workers: int, shard: Shard = WHOLE) -> None:
-        self.source, self.seed, self.size, self.echo, self.shard = source, seed, size, echo, shard
-        self.ahead = (2 * workers + 2) * echo
-        self.made: dict[int, Future[Batch]] = {}
+class Workers:
+    """The processes that make a run's batches. With none, the caller makes them."""
+
+    def __init__(self, source: Source, seed: int, size: int, count: int, shard: Shard = WHOLE) -> None:
+        self.source, self.seed, self.size, self.count, self.shard = source, seed, size, count, shard
         context = multiprocessing.get_context("spawn")
-        self.pool = ProcessPoolExecutor(workers, context, _start, (source,)) if workers else None
+        self.processes = ProcessPoolExecutor(count, context, _start, (source,)) if count else None
+
+    def make(self, index: int) -> Future[Batch]:
+        if self.processes:
+            return self.processes.submit(_make, self.seed, index, self.size, self.shard)
+        made: Future[Batch] = Future()
+        made.set_result(self.source.batch(self.seed, index, self.size, self.shard))
+        return made
+
+    def close(self) -> None:
+        if self.processes:
+            self.processes.shutdown(cancel_futures=True)
+
+
+class Feed:
+    def __init__(self, workers: Workers, echo: int) -> None:
+        self.workers, self.echo = workers, echo
+        self.ahead = (2 * workers.count + 2) * echo if workers.count else 1
+        self.made: dict[int, Future[Batch]] = {}
 
     def _index(self, step: int) -> int:
         return step // self.echo + step % self.echo * _ECHO_GAP
 
     def __getitem__(self, step: int) -> Batch:
-        for index in map(self._index, range(step, step + (self.ahead if self.pool else 1))):
-            if index in self.made:
-                continue
-            if self.pool:
-                self.made[index] = self.pool.submit(_make, self.seed, index, self.size, self.shard)
-            else:
-                self.made[index] = Future()
-                self.made[index].set_result(self.source.batch(self.seed, index, self.size, self.shard))
+        for index in map(self._index, range(step, step + self.ahead)):
+            if index not in self.made:
+                self.made[index] = self.workers.make(index)
         self.made.pop(step // self.echo - 1, None)
         batch = self.made[self._index(step)].result()
-        return self.source.augment(batch, np.random.default_rng([self.seed, step, 1]))
+        return self.workers.source.augment(batch, np.random.default_rng([self.workers.seed, step, 1]))
 
     def close(self) -> None:
-        if self.pool:
-            self.pool.shutdown(cancel_futures=True)
+        self.workers.close()

@@ -22,13 +22,14 @@ from common.layers import Tensor
 from common.runtime import cores
 from common.training import record, team
 from common.training.config import Options, Schedule
-from common.training.feed import Batch, Feed, Source
+from common.training.feed import Batch, Feed, Source, Workers
 from common.training.optimizers import optimizer
+from common.training.pool import Pool
 
 LOG_ROWS = 100
 VALIDATIONS = 12
 CHECKPOINT_SECONDS = 60
-_PLACEMENT = "out", "workers", "devices", "coordinator", "processes", "process"  # a run can resume with others
+_PLACEMENT = "out", "workers", "pool", "devices", "coordinator", "processes", "process"  # may change on resuming
 
 
 class Objective(keras.Model):
@@ -133,6 +134,14 @@ class _Run:
         self.state = state
         return values
 
+    def feed(self) -> Feed | Pool:
+        options = self.options
+        count = max(1, cores() - 1) if options.workers is None else options.workers
+        workers = Workers(self.job.source, options.seed, self.schedule.batch, count, self.team.shard)
+        if options.pool:
+            return Pool(workers, options.pool, self.team.keep, first=self.state.step)
+        return Feed(workers, self.schedule.echo)
+
     def build(self, batch: Batch, values: list[np.ndarray]) -> None:
         keras.utils.set_random_seed(self.options.seed)
         self.objective = self.job.build()
@@ -164,23 +173,29 @@ class _Run:
         if self.writes:
             record.save_checkpoint(self.checkpoint, self.state, self.values())
 
+    def improved(self) -> bool:
+        """Score the network, and say whether it is the best so far."""
+        scores, sheet = self.job.validate(self.objective.network)
+        self.state.log[-1].update({f"val_{name}": value for name, value in scores.items()})
+        images.save(self.folder / "samples" / f"{self.state.step:07d}.jpg", sheet)
+        score = next(iter(scores.values()))
+        if self.state.best is not None and not score > self.state.best:
+            return False
+        self.state.best = score
+        return True
+
     def validate(self) -> None:
         if not self.writes:
             return
         started = time.monotonic()
         self.save()
-        scores, sheet = self.job.validate(self.objective.network)
-        self.state.log[-1].update({f"val_{name}": value for name, value in scores.items()})
-        score = next(iter(scores.values()))
-        if self.state.best is None or score > self.state.best:
-            self.state.best = score
+        if not self.options.validate or self.improved():
             store.save(self.folder / "model", self.job.paper, self.job.config, self.objective.network)
-        images.save(self.folder / "samples" / f"{self.state.step:07d}.jpg", sheet)
         record.write_log(self.folder, self.state.log)
         console.print("  ".join(f"{name} {value:.6g}" for name, value in self.state.log[-1].items()))
         self.reserve = time.monotonic() - started
 
-    def steps(self, feed: Feed, origin: float) -> None:
+    def steps(self, feed: Feed | Pool, origin: float) -> None:
         state, saved = self.state, time.monotonic()
         recent: list[dict[str, float]] = []
         columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
@@ -226,11 +241,7 @@ def train(job: Job, options: Options) -> Path:
     if len(set(run.team.gather(run.state.step)[:, 0])) > 1:
         raise UsageError(f"{run.folder}: the processes do not see the same checkpoint; share this folder among them")
     origin = time.monotonic() - run.state.seconds
-    workers = max(1, cores() - 1) if options.workers is None else options.workers
-    with (
-        closing(Feed(job.source, options.seed, run.schedule.batch, run.schedule.echo, workers, run.team.shard)) as feed,
-        precision(run.schedule.mixed),
-    ):
+    with closing(run.feed()) as feed, precision(run.schedule.mixed):
         with run.team.scope():
             run.build(feed[run.state.step], values)
         run.steps(feed, origin)

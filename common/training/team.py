@@ -21,6 +21,12 @@ class Team:
         """Variables are made in it."""
         return nullcontext()
 
+    def keep(self, batch: Batch) -> Batch:
+        """The batch as a pool holds it: on the device with JAX, whose arrays can be augmented as NumPy's are."""
+        if keras.backend.backend() != "jax":
+            return batch
+        return {name: keras.ops.convert_to_tensor(array) for name, array in batch.items()}
+
     def step(self, objective: keras.Model, batch: Batch) -> dict[str, float]:
         return dict(objective.train_on_batch(batch, return_dict=True))
 
