@@ -124,7 +124,7 @@ class Photos:
         real = share_of(position, self.real_share)
         example = None if real is None else self.maps[shuffled(seed, real, len(self.maps))]
         shape = self._shape(rng, page.image.shape[1] / page.image.shape[0], example)
-        if flat := config.checks and rng.random() < 0.05:
+        if flat := config.checks and rng.random() < 0.06:
             inset = rng.uniform(0, 0.25, (2, 2)) * (rng.random() < 0.3)  # a cut of a scan is flat too
             shape = bending.Shape(
                 ((_UNIT - inset[0]) / (1 - inset.sum(0))).astype(np.float32), np.ones_like(shape.shade)
@@ -144,6 +144,8 @@ class Photos:
             )
         else:
             image = desk.photograph(rng, self.assets, page.image, shape, dense)
+        if rng.random() < (0.4 if flat else 0.03):  # bent pages too, or black and white alone would mean flat
+            image = desk.thresholded(rng, image)
         if guess is not None:  # what lies beyond the photo is black
             source = warp.to_photo(guess, (centres - MARGIN) / (1 - 2 * MARGIN) * (bending.NODES - 1))
             if source.min() < 0 or source.max() > 1:
@@ -170,15 +172,14 @@ class Photos:
 
     def augment(self, batch: Batch, rng: Rng) -> Batch:
         """Mirror the photos and their labels, left to right and top to bottom, and turn the patches."""
-        turns = int(rng.integers(4))
+        turns, arrays = int(rng.integers(4)), batch["image"].__array_namespace__()
         batch = batch | {
-            "patches": np.rot90(batch["patches"], turns, (2, 3)).copy(),
+            "patches": arrays.rot90(batch["patches"], turns, (2, 3)),
             "turns": (batch["turns"] + turns) % 4,
         }
         for axis in np.flatnonzero(rng.random(2) < (0.5, 0.4)).tolist():  # 0 is x
             for name in ("image", "mask", "map"):
-                batch[name] = np.stack([cv2.flip(array, 1 - axis) for array in batch[name]])
-            batch["points"] = batch["points"].copy()
+                batch[name] = arrays.flip(batch[name], 2 - axis)
             for name in ("map", "points"):
-                batch[name][..., axis] = 1 - batch[name][..., axis]
+                batch[name] = arrays.where(np.arange(2) == axis, 1 - batch[name], batch[name])
         return batch

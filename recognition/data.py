@@ -14,7 +14,7 @@ from common.training.feed import WHOLE, Batch, Shard, share_of
 from recognition.config import MAX_WIDTH, Recipe
 from recognition.datasets import WordSet
 
-_WIDTHS = (32, 48, 48, 48, 64, 64, 64, 64, 80, 80, 80, 80, 96, 96, 96, 112, 112, 128, 144, 192, 320)
+_WIDTHS = (32, 48, 48, 48, 64, 64, 64, 64, 80, 80, 80, 80, 96, 96, 96, 96, 128, 128, 128, 192, 320)
 _USUAL_WIDTH = 80  # a batch of wider crops holds fewer, so that all steps cost the same
 _PAPER_SETS = (r"mj|90k", r"synthtext|\bst\b", r"synth_?add|\bsa\b")
 
@@ -55,7 +55,7 @@ class Words:
 
     def _word(self, rng: Rng, width: int) -> tuple[np.ndarray, str]:
         while True:
-            pitch = log_uniform(rng, 8, 24) if width < 140 else log_uniform(rng, 7, 16)  # px a character
+            pitch = log_uniform(rng, 7, 24 if width < 140 else 16)  # px a character
             length = max(1, round((width - 12) / pitch)) if rng.random() > 0.01 else 0
             image, label = words.word(rng, self.assets, (32, width), length)
             if self.config.encode(label) is not None:
@@ -91,13 +91,15 @@ class Words:
         samples = [self._draw(rng, rank) for _ in range(min(size, 9))]
         shapes = [image.shape for image, _ in samples]
         width = self.config.width_for(1, float(np.median([columns / rows for rows, columns in shapes])))
-        rows = shard.rows(self._count(size, width))
-        count = len(rows) * shard.processes
+        count = len(shard.rows(self._count(size, width))) * shard.processes
         samples = [*samples[:count], *(self._draw(rng, rank) for _ in range(count - len(samples)))]
         # CTC needs a column of 4 px for each character, and another between two that are the same.
         longest = max(len(label) for _, label in samples)
         needed = self.config.width_for(self.config.height, 9 * longest)
-        shape = self.config.height, min(max(width, needed), MAX_WIDTH)
+        width = min(max(width, needed), MAX_WIDTH)
+        if not self.config.width:  # the shapes of synthetic batches, where one is near, since JAX compiles each
+            width = next((usual for usual in self.widths if width <= usual <= 1.35 * width), width)
+        shape, rows = (self.config.height, width), shard.rows(self._count(size, width))
         own = [(words.jitter(rng, samples[i][0], shape), samples[i][1]) for i in rows]
         return own, max(longest, shape[1] // 7)
 
@@ -118,6 +120,6 @@ class Words:
         """Invert half of the crops. Turn a few over, for the output that learns to notice it."""
         count = len(batch["image"])
         image = batch["image"] ^ (rng.integers(2, size=(count, 1, 1, 1), dtype=np.uint8) * np.uint8(255))
-        turned = (rng.random(count) < 0.05 * self.config.orientation) & batch["labels"].any(1)
-        image[turned] = image[turned, ::-1, ::-1]
+        turned = batch["labels"].any(1) & (rng.random(count) < 0.05 * self.config.orientation)
+        image = image.__array_namespace__().where(turned[:, None, None, None], image[:, ::-1, ::-1], image)
         return {"image": image, "labels": batch["labels"], "upright": 1 - turned.astype(np.float32)}

@@ -58,14 +58,14 @@ COMPACT = Recipe(
         block="plain",
         stride=2,
         steps=2,
-        stroke_widths=(16, 32, 64, 96),
-        stroke_blocks=(1, 1),
+        stroke_widths=(16, 32, 64, 128),
+        stroke_blocks=(1, 2),
         gate_kernel=1,
-        erase_widths=(16, 32, 64, 96),
-        erase_blocks=(1, 1),
+        erase_widths=(16, 48, 80, 128),
+        erase_blocks=(1, 2),
         up_kernel=1,
         fill=True,
-        surfaces=2,
+        surfaces=3,
         region_height=40,
     ),
     Schedule(60_000, 32, "muon", 9e-4, (0.9, 0.99), weight_decay=0.12, clip=1.0, shape="trapezoid", mixed=True, echo=4),
@@ -78,6 +78,13 @@ COMPACT = Recipe(
     trust_weight=1.0,
     decibel_weight=0.07,
     tint_weight=0.3,
+)
+PAPER_CROPS = Recipe(  # the paper's networks and losses, on the crops and the schedule that learn in minutes
+    replace(PAPER.network, region_height=COMPACT.network.region_height),
+    replace(COMPACT.schedule, steps=20_000, batch=48, rate=1.5e-3, weight_decay=0.05),
+    COMPACT.size,
+    COMPACT.rows,
+    COMPACT.text_heights,
 )
 SMALL = Recipe(  # the paper's design, small enough to compare its variants on a CPU
     NetworkConfig(
@@ -110,6 +117,7 @@ def _variants(base: Recipe) -> dict[str, Recipe]:
 
 RECIPES = {
     "compact": COMPACT,
+    "paper_crops": PAPER_CROPS,
     "smoke": Recipe(
         NetworkConfig(steps=2, stroke_widths=(4,), stroke_blocks=(1, 0), erase_widths=(4, 8), erase_blocks=(1, 0)),
         replace(PAPER.schedule, steps=20, batch=2, rate=3e-3),

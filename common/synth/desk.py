@@ -90,6 +90,21 @@ def photograph(rng: Rng, assets: Assets, page: np.ndarray, shape: bending.Shape,
     return camera.add(photo, camera.noise(rng, photo.shape, rng.uniform(0.3, 2.5))) if rng.random() < 0.5 else photo
 
 
+def thresholded(rng: Rng, image: np.ndarray) -> np.ndarray:
+    """A square picture in black and white, often with the black patches or borders that a bad threshold leaves."""
+    side, grey = len(image), cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    black, white = np.percentile(grey[::4, ::4], 85) * rng.uniform((0, 0.7), (0.5, 1)) + (0, 1)
+    patches, ragged = (
+        cv2.resize(rng.standard_normal((knots, knots), np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+        for knots in (int(rng.integers(2, 7)), side // 2)
+    )
+    outwards = np.abs(warp.identity(side, side, (1, 1)) - rng.uniform(0.42, 0.58, 2)).max(-1) / rng.uniform(0.38, 0.6)
+    dark = patches - rng.uniform(0.3, 2.5) if rng.random() < 0.6 else 40 * (outwards - 1) + patches * rng.random()
+    clear = np.clip(0.5 - 2 * dark + ragged * rng.uniform(0, 0.5), 0, 1)
+    shown = 255 * clear * np.clip((grey - black) / (white - black), 0, 1)
+    return cv2.cvtColor(shown.astype(np.uint8), cv2.COLOR_GRAY2RGB)
+
+
 def whole_page(rng: Rng, assets: Assets, page: np.ndarray, side: int) -> np.ndarray:
     """A square photo in which the page lies wholly in the frame."""
     shape = bending.bent(rng, page.shape[1] / page.shape[0], square=True)

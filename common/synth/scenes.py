@@ -128,15 +128,19 @@ def _block(rng: Rng, assets: Assets, size: int, height: float) -> np.ndarray | N
             _mark(rng, region, np.array([margin, y, margin + columns, y + rows]), tall)
     if together:
         _mark(rng, region, whole, tall)
-    if rng.random() < 0.4:
+    if (kind := rng.random()) < 0.36:
         _plate(rng, plate, whole, tall)
+    elif kind < 0.48:  # each line on its own ribbon
+        for i in range(count):
+            above, below = rng.uniform(0.2, 0.9, 2) * ((pitch - tall) / 2 if count > 1 else tall / 2)
+            plate[round(margin + i * pitch - above) : round(margin + i * pitch + tall + below)] = 255
     scale = height / tall
     stretch = log_uniform(rng, 0.7, 1.3)
     planes = cv2.merge([ink, plate, region])
     if scale < 0.5:  # linear sampling alone would skip thin strokes
         planes, scale = cv2.resize(planes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 2 * scale
     planes = cv2.resize(planes, None, fx=scale * stretch, fy=scale)
-    if rng.random() < 0.12:
+    if rng.random() < 0.16:
         planes = text.bend(planes, rng.uniform(0.3, 1.6) * rng.choice([-1, 1]))
     kind = rng.random()
     angle = 0.0 if kind < 0.45 else rng.normal(0, 10) if kind < 0.88 else rng.uniform(-90, 90)
@@ -199,13 +203,13 @@ def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float
             continue
         taken, smallest = cv2.max(taken, footprint), min(smallest, height)
         if cv2.countNonZero(plate):
-            surface = _surface(rng, assets, size)
-            image, clean = text.over(image, surface, plate), text.over(clean, surface, plate)
-        before, kind = image, rng.random()
-        if kind < 0.5 and height > 13:
-            image = lettering.paint(rng, assets, image, ink, height)
-        elif kind < 0.96:  # else a region that holds no text
-            image = text.paint_text(rng, image, ink, height, effects=0.35)
+            parts = text.nearest_part(plate) % 3
+            for part in range(parts.min(), parts.max() + 1):
+                surface, coverage = _surface(rng, assets, size), plate * (parts == part)
+                image, clean = text.over(image, surface, coverage), text.over(clean, surface, coverage)
+        before = image
+        if rng.random() < 0.96:  # else a region that holds no text
+            image = lettering.written(rng, assets, image, ink, height, display=0.52, faint=0.06)
         if rng.random() < 0.75 and (spill := min(_spill(image, before, ink) - 1, int(0.3 * height))) > 0:
             marked = grow(marked, int(rng.integers(spill // 2, spill + 1)))
         if cv2.countNonZero(marked) and rng.random() < 0.08:  # an upright box around tilted text

@@ -57,6 +57,11 @@ def shift(coverage: np.ndarray, dx: float, dy: float) -> np.ndarray:
     return cv2.warpAffine(coverage, np.array([[1, 0, dx], [0, 1, dy]], np.float32), coverage.shape[::-1])
 
 
+def nearest_part(coverage: np.ndarray) -> np.ndarray:
+    """For each pixel, the number of the nearest connected part, such as a letter."""
+    return cv2.distanceTransformWithLabels(cv2.compare(coverage, 180, cv2.CMP_LT), cv2.DIST_L1, 3)[1]
+
+
 def colour(rng: Rng, channels: int = 3) -> np.ndarray:
     """A colour as signs have them: often near white or black, else pale or saturated."""
     kind = rng.random()

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from common.images import resized
-from common.synth import camera, strings, text
+from common.synth import camera, lettering, strings, text
 from common.synth.assets import Assets, Font, Rng, log_uniform, pick
 
 _EM = 36
@@ -171,7 +171,10 @@ def word(rng: Rng, assets: Assets, shape: tuple[int, int], length: int) -> tuple
         )
     planes, height = _framed(rng, planes, line.shape[0], shape)
     coverage = cv2.max(*cv2.split(planes))
-    image = text.paint_text(rng, canvas, coverage, height, effects=0.3)
+    if rng.random() < 0.3:
+        image = lettering.written(rng, assets, canvas, coverage, height, display=0.4)
+    else:
+        image = text.paint_text(rng, canvas, coverage, height, effects=0.3)
     return degrade(rng, _crossed(rng, image) if rng.random() < 0.06 else image, height), content
 
 
