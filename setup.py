@@ -14,7 +14,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["common", "common.*", "inkwright", *PAPERS]),
-    package_data={paper: ["weights/*"] for paper in PAPERS},
+    package_data={paper: ["weights/*", "weights/*/*"] for paper in PAPERS},
     install_requires=[
         line.split("#")[0].strip() for line in (HERE / "requirements.txt").read_text("utf-8").splitlines()
     ],

@@ -13,9 +13,15 @@ from common.convert import write_graph
 from common.files import replacing
 
 
-def ship(paper: tyro.conf.Positional[str], model: tyro.conf.Positional[Path]) -> None:
-    """Copy the model, with its large weights at half precision, and make its graph."""
-    source, target = store.resolve(paper, model), store.resolve(paper, None)
+def ship(paper: tyro.conf.Positional[str], model: tyro.conf.Positional[Path], name: str = "") -> None:
+    """Copy the model, with its large weights at half precision, and make its graph.
+
+    Args:
+        paper: The package that gets it.
+        model: A run's folder, or a model folder.
+        name: Ship it beside the default model, as shipped/NAME.
+    """
+    source, target = store.resolve(paper, model), store.resolve(paper, None) / name
     store.fingerprint(paper, source)
     with (
         replacing(target / store.WEIGHTS) as temporary,
@@ -23,11 +29,11 @@ def ship(paper: tyro.conf.Positional[str], model: tyro.conf.Positional[Path]) ->
         h5py.File(temporary, "w") as new,
     ):
 
-        def copy(name: str, item: h5py.Group | h5py.Dataset) -> None:
+        def copy(key: str, item: h5py.Group | h5py.Dataset) -> None:
             if isinstance(item, h5py.Group):
-                new.create_group(name).attrs.update(item.attrs)
+                new.create_group(key).attrs.update(item.attrs)
             else:
-                new[name] = item[()].astype(np.float16) if item.size > 1000 else item[()]
+                new[key] = item[()].astype(np.float16) if item.size > 1000 else item[()]
 
         old.visititems(copy)
     shutil.copyfile(source / store.CONFIG, target / store.CONFIG)

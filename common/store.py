@@ -21,17 +21,19 @@ Folder = str | os.PathLike[str] | None
 
 
 def resolve(paper: str, folder: Folder) -> Path:
-    """The shipped model for None or 'shipped', a run's best model for a run's folder, else the folder itself."""
-    if folder is None or (os.fspath(folder) == "shipped" and not Path(folder).exists()):
-        return Path(__file__).parent.parent / paper / "weights"
-    path = Path(folder)
+    """A shipped model for None, 'shipped' or 'shipped/NAME', a run's best model for its folder, else the folder."""
+    path = Path("shipped" if folder is None else folder)
+    if folder is None or (path.parts[:1] == ("shipped",) and not path.exists()):
+        return Path(__file__).parent.parent.joinpath(paper, "weights", *path.parts[1:])
     return path / "model" if (path / "model" / CONFIG).exists() else path
 
 
 def origin(paper: str, folder: Folder) -> str:
     """For a table's title: which model it is, and where its training budget is stated."""
-    path = resolve(paper, folder)
-    return f"shipped; budget in {paper}/weights/CARD.md" if path == resolve(paper, None) else str(path)
+    path, shipped = resolve(paper, folder), resolve(paper, None)
+    if not path.is_relative_to(shipped):
+        return str(path)
+    return f"{Path('shipped', path.relative_to(shipped))}; budget in {paper}/weights/CARD.md"
 
 
 def configured(kind: type, fields: dict[str, Any]) -> Any:

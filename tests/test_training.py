@@ -14,7 +14,7 @@ from common import store
 from common.errors import InputError
 from common.training import loop, record
 from common.training.config import Schedule
-from common.training.feed import Feed, share_of, shuffled
+from common.training.feed import Feed, Workers, share_of, shuffled
 from common.training.optimizers import orthogonalize
 
 PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
@@ -48,6 +48,12 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint_and_the_best_m
         fit(tmp_path / "b", Line(interrupted=9))
     store.load_weights(network := Fit().network, tmp_path / "a/model")
     close(network.get_weights()[0], record.load_checkpoint(tmp_path / "b/checkpoint.npz")[1][0])
+
+
+def test_without_validation_the_last_weights_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop._Run, "validations", 4)
+    store.load_weights(network := Fit().network, fit(tmp_path, Line(), scores=(), validate=False))
+    close(network.get_weights()[0], record.load_checkpoint(tmp_path / "checkpoint.npz")[1][0])
 
 
 def test_minutes_fit_the_whole_schedule_into_the_time(tmp_path, monkeypatch):
@@ -92,10 +98,13 @@ def test_every_paper_trains_on_jax_without_tensorflow(paper, tmp_path, command, 
     assert [row["step"] for row in state] == ["1", "2"]
 
 
-@pytest.mark.parametrize("paper", ["dewarp", "quality"])
-def test_the_compact_recipe_starts_from_the_shipped_weights(paper, tmp_path, command):
-    options = "--recipe", "compact", "--init", "shipped", "--steps", 2, "--batch", 2, "--rate", 1e-9, "--workers", 0
-    command(f"{paper}.train", *options, "--out", tmp_path)
+@pytest.mark.parametrize(
+    ("paper", "backend", "feeding"),
+    [("dewarp", "jax", ("--pool", 2, "--workers", 1, "--no-validate")), ("quality", "tensorflow", ("--workers", 0))],
+)
+def test_the_compact_recipe_starts_from_the_shipped_weights(paper, backend, feeding, tmp_path, command):
+    options = "--recipe", "compact", "--init", "shipped", "--steps", 2, "--batch", 2, "--rate", 1e-9, *feeding
+    command(f"{paper}.train", *options, "--out", tmp_path, KERAS_BACKEND=backend)
     shipped, tuned = (store.load_network(paper, store.resolve(paper, folder)) for folder in (None, tmp_path))
     for a, b in zip(shipped.get_weights(), tuned.get_weights(), strict=True):
         close(a, b)
