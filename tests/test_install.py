@@ -14,7 +14,7 @@ def test_the_wheel_erases_text_away_from_the_checkout(tmp_path, examples):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         assert (
-            sum(name.endswith(("model.onnx", "model.weights.h5", "CARD.md", ".npz")) for name in wheel.namelist()) == 13
+            sum(name.endswith(("model.onnx", "model.weights.h5", "CARD.md", ".npz")) for name in wheel.namelist()) == 15
         )
     script = f"""if True:
         import sys; sys.path.insert(0, "site")

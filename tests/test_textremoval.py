@@ -45,7 +45,9 @@ def test_with_no_regions_all_text_is_found_and_goes(remover, sign):
     assert (remover.erase(sign, regions=[]).image == sign).all()
 
 
-def test_it_beats_telea_on_unseen_scenes(remover):
+@pytest.mark.parametrize("model", ["shipped", "shipped/paper"])
+def test_it_beats_telea_on_unseen_scenes(model):
+    remover = TextRemover(model)
     made = [scene(np.random.default_rng([99, i]), Assets(), 256, (10, 90)) for i in range(16)]
     made = [one for one in made if one.strokes.any()]
     ours = remover.erase_many([one.image for one in made], [one.region for one in made])

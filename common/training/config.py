@@ -53,7 +53,7 @@ class Options:
     steps: int | None = None
     """Fit the whole schedule into this many steps. Default: the recipe's."""
     init: Path | None = None
-    """Start from this model folder's weights; 'shipped' names the one in the package."""
+    """Start from this model folder's weights; 'shipped' names the default one in the package."""
     batch: int | None = None
     """Samples in a step. Default: the recipe's."""
     rate: float | None = None
