@@ -1,4 +1,5 @@
 import csv
+import os
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from common.training import loop, record
 from common.training.config import Schedule
 from common.training.feed import Feed, Workers, share_of, shuffled
 from common.training.optimizers import orthogonalize
+from dewarp.losses import relative_loss
 
 PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
 
@@ -90,7 +92,8 @@ def test_every_paper_trains_on_jax_without_tensorflow(paper, tmp_path, command, 
     (tmp_path / "tensorflow.py").write_text(
         "raise ModuleNotFoundError('No module named tensorflow', name='tensorflow')"
     )
-    options = "--recipe", "smoke", "--steps", 2, "--workers", 0, "--out", tmp_path / "run"
+    feeding = ("--pool", 2, "--workers", 1, "--no-validate") if paper == "dewarp" else ("--workers", 0)
+    options = "--recipe", "smoke", "--steps", 2, *feeding, "--out", tmp_path / "run"
     command(f"{paper}.train", *options, KERAS_BACKEND="jax", PYTHONPATH=str(tmp_path))
     trained, state = store.load_network(paper, tmp_path / "run/model"), log(tmp_path / "run")
     assert keras.backend.backend() == "tensorflow"
@@ -98,13 +101,17 @@ def test_every_paper_trains_on_jax_without_tensorflow(paper, tmp_path, command, 
     assert [row["step"] for row in state] == ["1", "2"]
 
 
-@pytest.mark.parametrize(
-    ("paper", "backend", "feeding"),
-    [("dewarp", "jax", ("--pool", 2, "--workers", 1, "--no-validate")), ("quality", "tensorflow", ("--workers", 0))],
-)
-def test_the_compact_recipe_starts_from_the_shipped_weights(paper, backend, feeding, tmp_path, command):
-    options = "--recipe", "compact", "--init", "shipped", "--steps", 2, "--batch", 2, "--rate", 1e-9, *feeding
-    command(f"{paper}.train", *options, "--out", tmp_path, KERAS_BACKEND=backend)
+def test_the_compact_dewarpers_loss_is_the_same_on_jax():
+    error = np.arange(128, dtype=np.float32).reshape(1, 8, 8, 2)
+    script = f"from dewarp.losses import *; print(float(relative_loss(ops.array({error.tolist()}))))"
+    printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"KERAS_BACKEND": "jax"})
+    close(float(printed), relative_loss(error))
+
+
+@pytest.mark.parametrize("paper", ["dewarp", "quality"])
+def test_the_compact_recipe_starts_from_the_shipped_weights(paper, tmp_path, command):
+    options = "--recipe", "compact", "--init", "shipped", "--steps", 2, "--batch", 2, "--rate", 1e-9, "--workers", 0
+    command(f"{paper}.train", *options, "--out", tmp_path)
     shipped, tuned = (store.load_network(paper, store.resolve(paper, folder)) for folder in (None, tmp_path))
     for a, b in zip(shipped.get_weights(), tuned.get_weights(), strict=True):
         close(a, b)
