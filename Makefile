@@ -1,5 +1,6 @@
-PYTHON ?= python3
 BIN := .venv/bin
+# uv finds the Python that .python-version names, or fetches it. Where uv is missing, any Python installs it into .uv.
+UV ?= $(or $(shell command -v uv),.uv/bin/uv)
 
 .PHONY: demo test lint
 
@@ -16,11 +17,19 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: requirements.txt setup.py
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --no-compile -e .
+# From the root folder, since in this one pyenv would insist on the version that uv has yet to fetch.
+.uv/bin/uv:
+	cd / && python3 -m venv "$(CURDIR)/.uv"
+	.uv/bin/pip install -q uv
+
+.venv/created: .python-version | $(filter .uv/bin/uv,$(UV))
+	$(UV) venv -q --clear --seed .venv
+	touch $@
+
+.venv/installed: .venv/created requirements.txt setup.py
+	$(UV) pip install -q --python .venv -e .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install -q --no-compile -e '.[dev,ui,imagenet,ray,litert]'
+	$(UV) pip install -q --python .venv -e '.[dev,ui,imagenet,ray,litert]'
 	touch $@

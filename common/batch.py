@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 import tyro
 from PIL import Image
@@ -16,8 +16,6 @@ from common.cli import console, describe, progress
 from common.errors import InputError, UsageError
 from common.files import find
 from common.runtime import ordered_map
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: not enough memory") from error
 
 
-def _attempt(function: Callable[[Input], R], item: Input) -> R | InputError:
+def _attempt[R](function: Callable[[Input], R], item: Input) -> R | InputError:
     try:
         with _naming(item.path):
             return function(item)
@@ -159,7 +157,7 @@ class Batch:
         console.print(f"error: {describe(error)}")
         self.status = 1
 
-    def run(self, function: Callable[[Input], R], workers: int = 1) -> Iterator[tuple[Input, R]]:
+    def run[R](self, function: Callable[[Input], R], workers: int = 1) -> Iterator[tuple[Input, R]]:
         """Each input with its result, in order. One that fails is reported, and the rest go on.
 
         `function` may run on another machine: it returns what it has to say, and holds no reference to the batch.
@@ -177,7 +175,7 @@ class Batch:
             else:
                 yield item, result
 
-    def stream(self, function: Callable[[Input], Iterable[R]]) -> Iterator[tuple[Input, R]]:
+    def stream[R](self, function: Callable[[Input], Iterable[R]]) -> Iterator[tuple[Input, R]]:
         """As `run`, for a function that yields. On this machine, its results come one at a time."""
         if self.scale.ray is not None:
             yield from ((item, one) for item, results in self.run(lambda item: list(function(item))) for one in results)

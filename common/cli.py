@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Annotated, Any, NoReturn
 
 import tyro
 from rich.console import Console
@@ -13,7 +13,6 @@ from rich.progress import Progress
 
 from common.errors import InputError, UsageError
 
-T = TypeVar("T")
 Inputs = Annotated[
     tyro.conf.Positional[list[Path]], tyro.conf.arg(metavar="INPUT...", help="Images, or folders of them.")
 ]
@@ -32,7 +31,7 @@ def print_json(fields: dict[str, Any]) -> None:
     print(json.dumps(fields))
 
 
-def progress(items: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
+def progress[T](items: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
     """Yield the items, with a bar on stderr if that is a terminal."""
     hidden = not console.is_terminal or total == 1
     # Lines printed meanwhile go above the bar, unless they are on their way to a file or a pipe.

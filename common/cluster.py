@@ -11,15 +11,13 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from common import runtime
 from common.errors import InputError
 
-T = TypeVar("T")
-R = TypeVar("R")
 _BLOCK = 16  # the most files that a worker takes at a time
 
 
@@ -80,7 +78,7 @@ def _connected(address: str) -> Iterator[Any]:
             ray.shutdown()
 
 
-def ordered_map(function: Callable[[T], R], items: Sequence[T], address: str = "local") -> Iterator[R]:
+def ordered_map[T, R](function: Callable[[T], R], items: Sequence[T], address: str = "local") -> Iterator[R]:
     """`map` on a worker for each core of a cluster. Ray starts a dead worker anew, and repeats its block."""
     with _connected(address) as ray:
         context = ray.data.DataContext.get_current()

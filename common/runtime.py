@@ -5,15 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from common import store
 from common.errors import InputError
 
-T = TypeVar("T")
-R = TypeVar("R")
 Infer = Callable[..., dict[str, np.ndarray]]  # a network's `infer`, with arrays in and out
 
 
@@ -24,7 +22,7 @@ def cores() -> int:
     return core_limit or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+def ordered_map[T, R](function: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
     """`map` on threads. It reads only a few items ahead, so memory stays flat over an endless iterable."""
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[R]] = deque()

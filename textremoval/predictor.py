@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -15,7 +14,6 @@ from common import regions as shapes
 from common.errors import InputError
 from textremoval import windows
 
-T = TypeVar("T")
 _MARGIN = 0.08  # of a detected line's thickness, for the accents, outlines and shadows that its box cuts
 
 
@@ -81,6 +79,6 @@ class TextRemover:
         return runtime.ordered_map(lambda job: self.erase(*job), jobs, runtime.cores())
 
 
-def _each(items: Iterable[T] | None) -> Iterator[T | None]:
+def _each[T](items: Iterable[T] | None) -> Iterator[T | None]:
     yield from repeat(None) if items is None else items
     raise InputError("erase_many: there are fewer masks or regions than images")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,7 +18,6 @@ from common import images
 from common.errors import InputError
 from common.files import find, read_lines
 
-T = TypeVar("T")
 Rng = np.random.Generator
 FONT_SUFFIXES = {".ttf", ".otf", ".ttc", ".woff"}
 # The 3,755 common characters of GB 2312.
@@ -28,7 +27,7 @@ sale exit street road hotel coffee market price total phone mail name date numbe
 station office shop city bank school museum garden private north south east west quick jump zero box view""".split()
 
 
-def pick(rng: Rng, items: Sequence[T]) -> T:
+def pick[T](rng: Rng, items: Sequence[T]) -> T:
     return items[int(rng.random() * len(items))]
 
 

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from common.errors import UsageError
 from common.synth.assets import Assets
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,7 @@ class Options:
     def folder(self, paper: str) -> Path:
         return self.out or Path("runs", f"{paper}-{self.recipe}")
 
-    def choose(self, recipes: Mapping[str, R]) -> R:
+    def choose[R](self, recipes: Mapping[str, R]) -> R:
         if self.recipe not in recipes:
             raise UsageError(f"no recipe named {self.recipe!r}; choose from {', '.join(recipes)}")
         return recipes[self.recipe]
