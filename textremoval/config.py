@@ -71,7 +71,7 @@ COMPACT = Recipe(
     Schedule(60_000, 32, "muon", 9e-4, (0.9, 0.99), weight_decay=0.12, clip=1.0, shape="trapezoid", mixed=True, echo=4),
     size=96,
     rows=64,
-    text_heights=(6, 36),
+    text_heights=(6, 38),
     mask_weight=0.5,
     adversarial_weight=0.0,
     cover_weight=1.0,

@@ -16,9 +16,9 @@ cherrybomb clear-sans comfortaa comic-neue courier-prime croscore crosextra-cala
 dancingscript dejavu-core dejavu-extra dkg-handwriting dosis dotgothic16 dustin ebgaramond eurofurence fanwood
 freefont-ttf gnutypewriter go goudybookletter hack humor-sans inconsolata inter jetbrains-mono junction jura karla
 kaushanscript lato league-spartan leckerli-one lobster lobstertwo manrope national-park noto-cjk noto-cjk-extra
-ocr-b oldstandard open-sans opendin osifont oxygen paratype play prociono quattrocento quicksand roadgeek
-roboto-slab roboto-unhinted routed-gothic rufscript sil-charis smiley-sans sora staypuft summersby texgyre tuffy
-urw-base35 vollkorn wqy-microhei yanone-kaffeesatz
+noto-core ocr-b oldstandard open-sans opendin osifont oxygen paratype play prociono quattrocento quicksand
+roadgeek roboto-slab roboto-unhinted routed-gothic rufscript sil-charis smiley-sans sora staypuft summersby
+texgyre tuffy urw-base35 vollkorn wqy-microhei yanone-kaffeesatz
 """.split()
 FONTSOURCE = """
 abel abril-fatface aclonica acme adamina advent-pro alata aldrich alegreya alegreya-sc alex-brush alfa-slab-one alice

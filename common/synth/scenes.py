@@ -5,11 +5,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from common.synth import camera, lettering, strings, text
+from common.synth import camera, grounds, lettering, plates, strings, text
 from common.synth.assets import Assets, Rng, log_uniform, pick
 
 DELTA = 27
 REACH = 2  # px beyond a region in which text is still erased
+TEXTLESS_SHARE = 0.08  # of scenes
+LOOSE_SHARE = 0.5  # of the others, whose regions take in signs and figures beside the text
 
 
 class Scene(NamedTuple):
@@ -25,36 +27,6 @@ def stroke_mask(image: np.ndarray, clean: np.ndarray) -> np.ndarray:
     return cv2.threshold(difference, DELTA, 255, cv2.THRESH_BINARY)[1]
 
 
-def _surface(rng: Rng, assets: Assets, size: int) -> np.ndarray:
-    """Paint, paper or a screen: flat, graded, or faintly textured."""
-    shape, kind = (size, size, 3), rng.random()
-    if kind < 0.3:
-        return text.flat(shape, text.colour(rng))
-    surface = text.gradient(rng, shape, text.colour(rng), log_uniform(rng, 3, 35))
-    if kind < 0.7:
-        return surface
-    share = rng.uniform(0.08, 0.45)
-    return cv2.addWeighted(surface, 1 - share, text.photo_crop(rng, assets, shape, log_uniform(rng, 0.6, 3)), share, 0)
-
-
-def _background(rng: Rng, assets: Assets, size: int) -> np.ndarray:
-    if rng.random() < 0.45:
-        photo = text.photo_crop(rng, assets, (size, size, 3), log_uniform(rng, 0.5, 4.5))
-        return cv2.convertScaleAbs(photo, alpha=rng.uniform(0.15, 0.7)) if rng.random() < 0.12 else photo
-    canvas = _surface(rng, assets, size)
-    for _ in range(rng.integers(1, 5) if rng.random() < 0.65 else 0):  # bands, discs and rules, which must stay
-        shape = np.zeros((size, size), np.uint8)
-        radius, angle = size * log_uniform(rng, 0.15, 20), rng.uniform(0, 2 * np.pi)
-        angle = angle if rng.random() < 0.5 else np.pi / 2 * rng.integers(4)
-        centre = rng.uniform(0, size, 2) + radius * np.array([np.cos(angle), np.sin(angle)])
-        width = -1 if rng.random() < 0.5 else int(log_uniform(rng, 1, size / 2))
-        cv2.circle(shape, centre.astype(int).tolist(), int(radius), 255, width, cv2.LINE_AA)
-        if rng.random() < 0.2:
-            shape = cv2.GaussianBlur(shape, (0, 0), log_uniform(rng, 1, 4))
-        canvas = text.over(canvas, _surface(rng, assets, size), shape, min(1.0, rng.uniform(0.1, 1.6)))
-    return canvas
-
-
 def _barred(rng: Rng, content: str, bars: str) -> str:
     """Sometimes with a character that is no more than a bar, which is easily taken for a rule."""
     place = rng.integers(len(content)) if content else 0
@@ -62,8 +34,12 @@ def _barred(rng: Rng, content: str, bars: str) -> str:
 
 
 def _lines(rng: Rng, assets: Assets, em: int, count: int, length: int) -> list[np.ndarray]:
-    wanted = count if rng.random() < 0.3 else 0
-    contents = [_barred(rng, strings.chinese(rng, max(2, length // 2)), "一一一二三") for _ in range(wanted)]
+    kind, contents = rng.random(), []
+    if kind < 0.24:
+        contents = [_barred(rng, strings.chinese(rng, max(2, length // 2)), "一一一二三") for _ in range(count)]
+    elif kind < 0.38:
+        alphabet = pick(rng, strings.ALPHABETS)
+        contents = [strings.foreign(rng, alphabet, length) for _ in range(count)]
     font = assets.font(rng, "".join(contents)) if contents else None
     if font is None:
         phrases = [strings.phrase(rng, assets, length)[: length + 3].strip() for _ in range(count)]
@@ -79,27 +55,12 @@ def _lines(rng: Rng, assets: Assets, em: int, count: int, length: int) -> list[n
     return lines
 
 
-def _plate(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
-    """Draw a sign, a button or a rule around `box`."""
-    x0, y0, x1, y1 = (box + height * np.array([-1.5, -1, 1.5, 1]) * log_uniform(rng, 0.08, 0.7)).astype(int).tolist()
-    kind = rng.random()
-    if kind < 0.15:
-        cv2.line(plane, (x0, y1), (x1, y1), 255, max(2, int(height * rng.uniform(0.03, 0.15))))
-    elif kind < 0.3:
-        cv2.rectangle(plane, (x0, y0), (x1, y1), 255, max(2, int(height * rng.uniform(0.03, 0.12))))
-    else:
-        radius = 0 if kind < 0.65 else int(min(y1 - y0, height * 1.5) * rng.uniform(0.1, 0.5))
-        corners = (x0 + radius // 2, y0 + radius), (x1 - radius // 2, y1 - radius)
-        cv2.rectangle(plane, *corners, 255, -1)
-        cv2.rectangle(plane, *corners, 255, 2 * radius + 1)
-
-
-def _mark(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
+def _mark(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float, loose: bool) -> None:
     """Mark `box` as a user or a detector would: tightly, loosely, in part, or with a brush."""
     kind = rng.random()
-    margins = rng.uniform(-0.02, 0.2, 4) if kind < 0.65 else rng.uniform(0.1, 0.6, 4)
+    margins = log_uniform(rng, 0.2, 0.8) * rng.uniform(0.6, 1.4, 4) if loose else rng.uniform(-0.02, 0.22, 4)
     x0, y0, x1, y1 = (box + height * margins * [-1, -1, 1, 1]).astype(int).tolist()
-    if rng.random() < 0.12:
+    if rng.random() < 0.08:
         x0, x1 = (x0, (x0 + x1) // 2) if rng.random() < 0.5 else ((x0 + x1) // 2, x1)
     if kind < 0.88:
         cv2.rectangle(plane, (x0, y0), (x1, y1), 255, -1)
@@ -108,15 +69,15 @@ def _mark(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
         cv2.polylines(plane, [path.astype(np.int32)], False, 255, max(1, y1 - y0))
 
 
-def _block(rng: Rng, assets: Assets, size: int, height: float) -> np.ndarray | None:
+def _block(rng: Rng, assets: Assets, size: int, height: float, loose: bool) -> np.ndarray | None:
     """Lines of text about `height` px high, somewhere in the scene: three planes for ink, plate and region."""
     em = 40 if height < 48 else 120
     count = 1 if rng.random() < 0.6 else int(rng.integers(2, 3 + min(6, int(0.6 * size / height))))
-    lines = _lines(rng, assets, em, count, int(np.clip(size / height * rng.uniform(0.7, 2.4), 2, 24)))
+    lines = _lines(rng, assets, em, count, int(np.clip(size / height * rng.uniform(0.5, 2.2), 2, 24)))
     if not lines:
         return None
     tall = max(em // 2, *(line.shape[0] for line in lines))
-    pitch, margin = int(tall * rng.uniform(1.08, 1.8)), int(1.2 * tall)
+    pitch, margin = int(tall * rng.uniform(1.08, 1.8)), int(1.7 * tall)
     shape = (pitch * (count - 1) + tall + 2 * margin, max(line.shape[1] for line in lines) + 2 * margin)
     ink, plate, region = np.zeros((3, *shape), np.uint8)
     whole = np.array([margin, margin, shape[1] - margin, shape[0] - margin])
@@ -124,16 +85,19 @@ def _block(rng: Rng, assets: Assets, size: int, height: float) -> np.ndarray | N
     for i, line in enumerate(lines):
         y, (rows, columns) = margin + i * pitch, line.shape
         ink[y : y + rows, margin : margin + columns] = line
-        if not together and rng.random() < 0.85:
-            _mark(rng, region, np.array([margin, y, margin + columns, y + rows]), tall)
+        if not together and rng.random() < (0.85 if count > 1 else 0.97):
+            _mark(rng, region, np.array([margin, y, margin + columns, y + rows]), tall, loose)
     if together:
-        _mark(rng, region, whole, tall)
-    if (kind := rng.random()) < 0.36:
-        _plate(rng, plate, whole, tall)
-    elif kind < 0.48:  # each line on its own ribbon
+        _mark(rng, region, whole, tall, loose)
+    if (kind := rng.random()) < (0.5 if loose else 0.33):
+        plates.draw_plate(rng, plate, whole, tall)
+    elif kind > 0.86:
+        plates.draw_figure(rng, plate, whole, tall)
+    elif kind > 0.76:  # each line on its own ribbon
+        end = int(margin * rng.uniform(0.1, 0.9))
         for i in range(count):
             above, below = rng.uniform(0.2, 0.9, 2) * ((pitch - tall) / 2 if count > 1 else tall / 2)
-            plate[round(margin + i * pitch - above) : round(margin + i * pitch + tall + below)] = 255
+            plate[round(margin + i * pitch - above) : round(margin + i * pitch + tall + below), end:-end] = 255
     scale = height / tall
     stretch = log_uniform(rng, 0.7, 1.3)
     planes = cv2.merge([ink, plate, region])
@@ -187,36 +151,47 @@ def _spill(image: np.ndarray, before: np.ndarray, ink: np.ndarray) -> int:
     return int(cv2.minMaxLoc(distance, stroke_mask(image, before))[1])
 
 
+def _textless(rng: Rng, assets: Assets, size: int) -> Scene:
+    """A region that holds no text, as a false alarm or a careless box does."""
+    ground = grounds.photo(rng, assets, size) if rng.random() < 0.7 else grounds.background(rng, assets, size)
+    [image] = _photograph(rng, [ground], size / 8)
+    extent = size * log_uniform(rng, 0.4, 2), size * log_uniform(rng, 0.2, 0.8)
+    corners = cv2.boxPoints((rng.uniform(0.35, 0.65, 2) * size, extent, rng.normal(0, 25) * rng.integers(2)))
+    region = cv2.fillPoly(np.zeros((size, size), np.uint8), [corners.astype(np.int32)], 255)
+    return Scene(image, image, region, np.zeros_like(region))
+
+
 def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float] = (8, 200)) -> Scene:
     """A square scene whose text is between `heights` px high."""
-    image = clean = _background(rng, assets, size)
+    if rng.random() < TEXTLESS_SHARE:
+        return _textless(rng, assets, size)
+    image = clean = grounds.background(rng, assets, size)
     region, taken = np.zeros((2, size, size), np.uint8)
-    smallest = heights[1]
+    smallest, loose = heights[1], rng.random() < LOOSE_SHARE
     for _ in range(rng.integers(2, 5)):
         height = max(log_uniform(rng, *heights), log_uniform(rng, *heights) * (rng.random() < 0.6))
-        planes = _block(rng, assets, size, height)
+        planes = _block(rng, assets, size, height, loose)
         if planes is None:
             continue
         ink, plate, marked = cv2.split(planes)
-        footprint = cv2.max(cv2.max(ink, plate), marked)
+        footprint = cv2.max(cv2.max(grow(ink), plate), marked)
         if cv2.countNonZero(cv2.min(footprint, taken)):
             continue
         taken, smallest = cv2.max(taken, footprint), min(smallest, height)
         if cv2.countNonZero(plate):
-            parts = text.nearest_part(plate) % 3
-            for part in range(parts.min(), parts.max() + 1):
-                surface, coverage = _surface(rng, assets, size), plate * (parts == part)
-                image, clean = text.over(image, surface, coverage), text.over(clean, surface, coverage)
+            image, clean = plates.paint(rng, assets, [image, clean], plate, height)
         before = image
-        if rng.random() < 0.96:  # else a region that holds no text
-            image = lettering.written(rng, assets, image, ink, height, display=0.52, faint=0.06)
+        if rng.random() < 0.97:  # else a blank sign
+            image = lettering.written(rng, assets, image, ink, height, display=0.48, faint=0.06)
         if rng.random() < 0.75 and (spill := min(_spill(image, before, ink) - 1, int(0.3 * height))) > 0:
             marked = grow(marked, int(rng.integers(spill // 2, spill + 1)))
-        if cv2.countNonZero(marked) and rng.random() < 0.08:  # an upright box around tilted text
+        if cv2.countNonZero(marked) and rng.random() < (0.4 if loose else 0.05):  # an upright box around tilted text
             cv2.rectangle(marked, cv2.boundingRect(marked), 255, -1)
         region[marked > 127] = 255
         if cv2.countNonZero(taken) > 0.35 * size * size:
             break
+    if loose and rng.random() < 0.15:  # a window inside a far larger region
+        region = grow(region, int(size * rng.uniform(0.1, 0.4)))
     image, clean = _photograph(rng, [image, clean], smallest)
     clean = cv2.copyTo(clean, grow(region), image.copy())
     return Scene(image, clean, region, stroke_mask(image, clean))

@@ -15,6 +15,19 @@ _PATTERNS = (
     "#### #### #### ####",
     "^^## #### ####",
 )
+_LETTERS = {  # the first and last code of a run of letters in each script
+    "Greek": (0x3B1, 0x3C9),
+    "Cyrillic": (0x410, 0x44F),
+    "Hebrew": (0x5D0, 0x5EA),
+    "Arabic, in its joined forms": (0xFE8D, 0xFEF4),
+    "Devanagari": (0x915, 0x928),
+    "Bengali": (0x995, 0x9A8),
+    "Thai": (0xE01, 0xE2E),
+    "Georgian": (0x10D0, 0x10F0),
+    "Hiragana": (0x3041, 0x3093),
+    "Hangul": (0xAC00, 0xADFF),
+}
+ALPHABETS = tuple("".join(map(chr, range(first, last + 1))) for first, last in _LETTERS.values())
 _LINKS = "the the of of and to in a is that for it as was with be by on not he this are or from at".split()
 _WRAPS = ("{},", "{},", "{}.", "{}.", "{}:", "{}!", "{}?", "{};", "({})", '"{}"', "'{}'", "[{}]", "#{}", "{}*", "<{}>")
 
@@ -56,6 +69,12 @@ def phrase(rng: Rng, assets: Assets, length: int = 1) -> str:
 
 def chinese(rng: Rng, length: int) -> str:
     return "".join(pick(rng, CHINESE if rng.random() < 0.9 else "0123456789，。()") for _ in range(length))
+
+
+def foreign(rng: Rng, alphabet: str, length: int) -> str:
+    """Words of random letters."""
+    words = [random_string(rng, alphabet, int(rng.integers(2, 9))) for _ in range(length // 2 + 1)]
+    return " ".join(words)[:length].strip()
 
 
 def sentence(rng: Rng, assets: Assets, length: int) -> str:
