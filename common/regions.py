@@ -1,10 +1,6 @@
-"""Where text is: polygons, boxes and masks, and the files that hold them."""
+"""Where text is: polygons, boxes and masks."""
 
-import re
 from collections.abc import Iterable
-from itertools import takewhile
-from pathlib import Path
-from statistics import mode
 from typing import NamedTuple
 
 import cv2
@@ -13,11 +9,7 @@ from numpy.typing import ArrayLike
 
 from common import images
 from common.errors import InputError
-from common.files import read_lines
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_FIELD = re.compile(rf"""[\s"'(\[]*({_NUMBER})["')\]]*(?:\s*[,;|]|\s+|$)""")
-_ALONE = re.compile(rf'(?<![^\s,;|"]){_NUMBER}(?![^\s,;|"])')
 _FAR = 1 << 20
 
 
@@ -36,10 +28,12 @@ def polygon(region: ArrayLike) -> np.ndarray:
         raise InputError(f"region {values.tolist()}: expected x0,y0,x1,y1 or at least three x,y points")
     if not (np.abs(values) < _FAR).all():
         raise InputError(f"region {values.tolist()}: not pixel coordinates")
+    if values.max() <= 1 and (values % 1).any():
+        raise InputError(f"region {values.tolist()}: expected pixels, not shares of the picture's size")
     if values.size > 4:
         return values.reshape(-1, 2)
     x0, y0, x1, y1 = values.ravel()
-    if x1 - x0 < 1 or y1 - y0 < 1 or values.max() <= 1:
+    if x1 - x0 < 1 or y1 - y0 < 1:
         raise InputError(f"box {x0:g},{y0:g},{x1:g},{y1:g}: expected left,top,right,bottom in pixels")
     return np.array([[x0, y0], [x1 - 1, y0], [x1 - 1, y1 - 1], [x0, y1 - 1]])
 
@@ -81,50 +75,6 @@ def load_mask(source: images.Source, shape: tuple[int, ...]) -> np.ndarray:
         layer = len(planes) == 4 and planes[3].min() < 128
         mask = planes[3] if layer else cv2.max(cv2.max(planes[0], planes[1]), planes[2])
     return cv2.threshold(mask, int(mask.max()) // 2, 255, cv2.THRESH_BINARY)[1]
-
-
-def _numbers(line: str) -> list[re.Match[str]]:
-    fields: list[re.Match[str]] = []
-    while field := _FIELD.match(line, fields[-1].end() if fields else 0):
-        fields.append(field)
-    return fields
-
-
-def parse_box(text: str) -> np.ndarray:
-    fields = _numbers(text)
-    if len(fields) != 4 or text[fields[-1].end() :].strip():
-        raise InputError(f"box {text}: expected four numbers, X0,Y0,X1,Y1")
-    return polygon([float(field[1]) for field in fields])
-
-
-def read_regions(path: Path) -> list[Region]:
-    """A box or a polygon on each line, then any text: the files of ICDAR 2013, 2015 and MLT, and of SCUT-EnsText."""
-    lines = [(number, line) for number, line in enumerate(read_lines(path), 1) if line.strip(' \t,;"')]
-    rows = [(number, line, _numbers(line)) for number, line in lines if not re.match(r"\s*#(?![A-Z/]{3})", line)]
-    # A first row with one bad number is not a heading: skipping it would leave its text in the picture.
-    headings = list(takewhile(lambda row: len(_ALONE.findall(row[1])) < 3 and len(row[2]) < 2, rows))
-    if rows and len(headings) == len(rows):
-        raise InputError(f"{path}: no line starts with coordinates; expected x0,y0,x1,y1 or x1,y1,x2,y2,x3,y3,...")
-    for _, line, _ in headings:
-        if re.search(r"\b(w|h|width|height)\b", line, re.IGNORECASE):
-            raise InputError(f"{path}: its heading speaks of width and height; give corners instead, x0,y0,x1,y1")
-    rows = rows[len(headings) :]
-    # Text can begin with numbers too ("1,000"). Where most lines have words, those show how many are coordinates.
-    worded = [len(fields) for _, line, fields in rows if fields and line[fields[-1].end() :].strip(" \t,;")]
-    usual = mode(worded) if 2 * len(worded) > len(rows) else 0
-    regions = []
-    for number, line, fields in rows:
-        count = usual if usual in (4, 8) and usual < len(fields) < usual + 4 else len(fields) // 2 * 2
-        try:
-            if re.match(r'[^a-zA-Z]*(\d,\d+"?[;\t] *"?\d|\d"?[;\t] *"?\d+,\d+"?[;\t]|"\d+,\d+")', line):
-                raise InputError("a comma may be a decimal sign or a separator here; write decimals with a point")
-            if count < 4:
-                raise InputError("expected x0,y0,x1,y1 or at least three x,y points")
-            points = polygon([float(field[1]) for field in fields[:count]])
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from error
-        regions.append(Region(points, line[fields[count - 1].end() :].strip(' \t,;"')))
-    return regions
 
 
 def crop(pixels: np.ndarray, quad: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from common.batch import Batch, Input, Scale
 from common.cli import Inputs, Out, console, run
 from common.errors import InputError, UsageError
 from common.files import find
+from common.region_files import parse_box, read_regions
 from common.synth.scenes import grow
 from textremoval.predictor import TextRemover
 
@@ -58,7 +59,7 @@ def main(
         model: A model folder. Default: the shipped model.
     """
     try:
-        boxes = [shapes.parse_box(text) for text in box]
+        boxes = [parse_box(text) for text in box]
     except InputError as error:
         raise UsageError(str(error)) from error
     masks, region_files = _Companions(mask, images.SUFFIXES), _Companions(regions, {".txt", ".csv"})
@@ -68,7 +69,7 @@ def main(
 
     def erase_file(item: Input) -> int:
         listed, marked, counts = region_files.of(item), masks.of(item), []
-        polygons = boxes + [region.points for region in (shapes.read_regions(listed) if listed else [])]
+        polygons = boxes + [region.points for region in (read_regions(listed, item.path) if listed else [])]
 
         def erased(page: images.Page) -> images.Page:
             result = remover.erase(page.pixels, marked, polygons if boxes or listed else None)

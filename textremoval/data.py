@@ -10,6 +10,7 @@ import numpy as np
 from common import images, regions
 from common.errors import InputError
 from common.files import find
+from common.region_files import read_regions
 from common.synth.assets import Assets, log_uniform
 from common.synth.scenes import Scene, grow, scene, stroke_mask
 from common.training.feed import WHOLE, Batch, Shard, share_of, shuffled
@@ -42,7 +43,7 @@ class Example:
             if strokes is not None and cv2.countNonZero(strokes & mask) < cv2.countNonZero(strokes) / 4 < mask.sum():
                 mask = 255 - mask if np.mean(mask) > 127 else mask  # EraseNet's masks have black as text
         elif self.regions:
-            polygons = [region.points for region in regions.read_regions(self.regions)]
+            polygons = [region.points for region in read_regions(self.regions)]
             mask = regions.draw(polygons, image.shape, str(self.regions))
         else:
             assert strokes is not None

@@ -17,6 +17,7 @@ from common.errors import UsageError
 from common.metrics import deteval
 from common.metrics.fidelity import psnr, ssim
 from common.metrics.text import standard
+from common.region_files import read_regions
 from common.sheets import sheet
 from common.synth.assets import Assets
 from common.synth.scenes import grow, scene
@@ -39,7 +40,7 @@ def _samples(examples: list[datasets.Example], count: int) -> Iterator[Sample]:
         image, clean, mask = examples[i].load() if examples else next(drawn)
         listed = examples[i].regions if examples else None
         traced = [regions.Region(outline) for outline in regions.outlines(mask)]
-        yield image, clean, mask, regions.read_regions(listed) if listed else traced
+        yield image, clean, mask, read_regions(listed) if listed else traced
 
 
 def _words(image: np.ndarray, truths: list[regions.Region]) -> list[bool]:
