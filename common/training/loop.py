@@ -15,7 +15,7 @@ import keras
 import numpy as np
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from common import images, store
+from common import cpu_has, images, store
 from common.cli import console
 from common.errors import InputError, UsageError
 from common.layers import Tensor
@@ -71,8 +71,7 @@ class Job:
 def _has_bfloat16() -> bool:
     if any(not device.startswith("cpu") for device in keras.distribution.list_devices()):
         return True
-    info = Path("/proc/cpuinfo")
-    return keras.backend.backend() == "tensorflow" and info.exists() and "_bf16" in info.read_text()
+    return keras.backend.backend() == "tensorflow" and cpu_has("_bf16")
 
 
 @contextmanager
