@@ -7,13 +7,13 @@ PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
 
 setup(
     name="inkwright",
-    version="0.5.0",
+    version="0.6.0",
     description="Erase, read, flatten and score text in images: four papers in Keras, with trained weights",
     long_description=(HERE / "README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.14,<3.15",  # TensorFlow and ONNX Runtime have no builds for 3.15
-    packages=find_packages(include=["common", "common.*", "inkwright", *PAPERS]),
+    packages=find_packages(include=["common", "common.*", "inkwright", *PAPERS, *(f"{paper}.*" for paper in PAPERS)]),
     package_data={paper: ["weights/*", "weights/*/*"] for paper in PAPERS},
     install_requires=[
         line.split("#")[0].strip() for line in (HERE / "requirements.txt").read_text("utf-8").splitlines()

@@ -92,15 +92,10 @@ class Batch:
         self.inputs: list[Input] = list(found.values())
         self._sources = {_identity(path) for path in (*(item.path for item in self.inputs), *also_read)} - {None}
         if out:
-            items, self.inputs = self.inputs, []
-            for item, target in zip(
-                items, self._targets(items, out, len(paths) == 1 and not paths[0].is_dir()), strict=True
-            ):
-                try:
-                    with _naming(item.path):
-                        self.inputs.append(item._replace(target=self.unused(target.with_stem(target.stem + tag))))
-                except InputError as error:
-                    self.fail(error)
+            targets = self._targets(self.inputs, out, len(paths) == 1 and not paths[0].is_dir())
+            pairs = zip(self.inputs, targets, strict=True)
+            self.inputs = [item._replace(target=target.with_stem(target.stem + tag)) for item, target in pairs]
+            self.protect(lambda _: ())
 
     def _expand(self, path: Path, out: Path | None) -> list[Input]:
         if not path.is_dir():
@@ -131,6 +126,18 @@ class Batch:
             given.add(key)
             targets.append(out / name)
         return targets
+
+    def protect(self, companions: Callable[[Input], Iterable[Path]]) -> None:
+        """Never overwrite the files that are read beside an input either. An input whose output would, fails."""
+        self._sources |= {_identity(path) for item in self.inputs for path in companions(item)} - {None}
+        items, self.inputs = self.inputs, []
+        for item in items:
+            try:
+                with _naming(item.path):
+                    self.unused(item.target)
+                self.inputs.append(item)
+            except InputError as error:
+                self.fail(error)
 
     def unused(self, target: Path) -> Path:
         """`target`, unless it is one of the files that the command reads."""

@@ -25,7 +25,7 @@ def _model(name: str) -> Path:
 
 @cache
 def _detector() -> Any:
-    return runtime.session(_model("PP-OCRv6_det_small.onnx"), 1)
+    return runtime.session(_model("PP-OCRv6_det_small.onnx"), runtime.cores())
 
 
 def _spans(length: int) -> Iterator[tuple[slice, slice, slice]]:
@@ -37,24 +37,38 @@ def _spans(length: int) -> Iterator[tuple[slice, slice, slice]]:
         yield slice(first, stop + _OVERLAP), slice(start, stop), slice(start - first, stop - first)
 
 
+def _anchor(width: int) -> np.ndarray:
+    strip = np.full((32, width, 3), 128, np.uint8)
+    return cv2.putText(strip, "Sample text 123", (8, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,) * 3, 2, cv2.LINE_AA)
+
+
+def likelihood(rgb: np.ndarray, anchored: bool = False) -> np.ndarray:
+    """For each pixel, how likely the detector holds it to lie on the core of a line of text.
+
+    In a tile without text, the detector invents some. `anchored` prevents that, with a printed line below each tile.
+    """
+    padded = [-(-length // 32) * 32 for length in rgb.shape[:2]]
+    core, session = np.zeros(padded, np.float32), _detector()
+
+    def search(spans: tuple[tuple[slice, ...], ...]) -> None:
+        seen, kept, within = zip(*spans, strict=True)
+        if np.ptp(cv2.cvtColor(tile := rgb[seen], cv2.COLOR_RGB2GRAY)) > 2:
+            tile = cv2.copyMakeBorder(tile, 0, -tile.shape[0] % 32, 0, -tile.shape[1] % 32, cv2.BORDER_REPLICATE)
+            tile = np.vstack([tile, _anchor(tile.shape[1])]) if anchored else tile
+            batch = cv2.dnn.blobFromImage(tile, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
+            core[kept] = session.run(None, {"x": batch})[0][0, 0][within]
+
+    list(runtime.ordered_map(search, product(*map(_spans, padded)), runtime.cores()))
+    return core[: rgb.shape[0], : rgb.shape[1]]
+
+
 def _lines_at(rgb: np.ndarray, scale: float) -> list[np.ndarray]:
     from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
     shape = [max(1, round(length * scale)) for length in rgb.shape[:2]]
     scaled = rgb if scale == 1 else images.resized(rgb, tuple(shape))
-    padded = [-(-length // 32) * 32 for length in shape]
-    likelihood, session = np.zeros(padded, np.float32), _detector()
-
-    def search(spans: tuple[tuple[slice, ...], ...]) -> None:
-        seen, kept, within = zip(*spans, strict=True)
-        if np.ptp(cv2.cvtColor(tile := scaled[seen], cv2.COLOR_RGB2GRAY)) > 2:
-            tile = cv2.copyMakeBorder(tile, 0, -tile.shape[0] % 32, 0, -tile.shape[1] % 32, cv2.BORDER_REPLICATE)
-            batch = cv2.dnn.blobFromImage(tile, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
-            likelihood[kept] = session.run(None, {"x": batch})[0][0, 0][within]
-
-    list(runtime.ordered_map(search, product(*map(_spans, padded)), runtime.cores()))
     extract = DBPostProcess(thresh=0.3, box_thresh=0.5, max_candidates=100_000, unclip_ratio=1.6, use_dilation=True)
-    boxes, _ = extract(likelihood[None, None, : shape[0], : shape[1]], (shape[0], shape[1]))
+    boxes, _ = extract(likelihood(scaled)[None, None], (shape[0], shape[1]))
     return [
         np.minimum(box * (rgb.shape[1::-1] / np.array(shape[::-1])), np.array(rgb.shape[1::-1]) - 1) for box in boxes
     ]
@@ -143,7 +157,7 @@ def spell(rgb: np.ndarray) -> Spelling:
 
 
 @cache
-def _engine(**settings: int) -> Any:
+def engine(**settings: int) -> Any:
     """RapidOCR keeps a call's options in the engine, so each use has an engine of its own."""
     from rapidocr import RapidOCR
 
@@ -156,14 +170,14 @@ def _engine(**settings: int) -> Any:
 
 def read_line(rgb: np.ndarray) -> tuple[str, float]:
     """The reference reader's text for one crop, and its confidence."""
-    result = _engine(**{"Global.use_det": False, "Global.use_cls": False})(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+    result = engine(**{"Global.use_det": False, "Global.use_cls": False})(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
     return (result.txts[0], float(result.scores[0])) if result.txts else ("", 0.0)
 
 
 def read_page(rgb: np.ndarray, enlarge: bool = True) -> list[regions.Region]:
     """The lines that RapidOCR's own pipeline reads. Without `enlarge`, a block is seen as it would be in its page."""
     settings = {} if enlarge else {"Det.limit_side_len": 32, "Rec.rec_batch_num": 1}
-    result = _engine(**settings)(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+    result = engine(**settings)(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
     if not getattr(result, "txts", None):
         return []
     return [regions.Region(np.asarray(box), text) for box, text in zip(result.boxes, result.txts, strict=True)]

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count, takewhile
 from pathlib import Path, PureWindowsPath
@@ -37,19 +37,19 @@ _SYNONYMS = {
 }
 _MEANINGS = {word: name for name, words in _SYNONYMS.items() for word in words.split()}
 # In order of preference: beside two corners, as in Pascal VOC, a width and a height are the picture's.
-_BOXES: dict[str, Callable[..., list[float]]] = {
-    "left top right bottom": lambda *box: list(box),
-    "left top width height": lambda x, y, w, h: [x, y, x + w, y + h],
-    "x0 y0 width height": lambda x, y, w, h: [x, y, x + w, y + h],
-    "x1 y1 width height": lambda x, y, w, h: [x, y, x + w, y + h],
-    "cx cy width height": lambda x, y, w, h: [x - w / 2, y - h / 2, x + w / 2, y + h / 2],
-}
+_BOXES = (
+    "left top right bottom",
+    "left top width height",
+    "x0 y0 width height",
+    "x1 y1 width height",
+    "cx cy width height",
+)
 
 
 class _Header(NamedTuple):
     separator: str
     names: list[str]
-    coordinates: list[str]  # the columns that place a region, in the order that `_BOXES` or `polygon` takes them
+    coordinates: list[str]  # the columns that place a region: a polygon's, or one of `_BOXES`
 
 
 @contextmanager
@@ -90,7 +90,8 @@ def _coordinate(name: str, cell: str) -> float:
 
 
 def _by_header(path: Path, header: _Header, lines: list[Line], image: Path | None) -> list[Region]:
-    regions, files, sums = [], [], np.zeros(len(header.coordinates))
+    regions: list[Region] = []
+    files, sums = [], np.zeros(len(header.coordinates))
     table = _table((line for _, line in lines), header.separator)
     while table.line_num < len(lines):  # a quoted cell can hold several lines
         with _naming(path, lines[table.line_num][0]):
@@ -98,12 +99,14 @@ def _by_header(path: Path, header: _Header, lines: list[Line], image: Path | Non
             if any(cells[len(header.names) :]) and header.names[-1] != "text":
                 raise InputError(f"it has {len(cells)} columns, but the header has {len(header.names)}")
             row = dict(zip(header.names, cells, strict=False))
-            values = [_coordinate(name, row.get(name, "")) for name in header.coordinates]
+            values = np.array([_coordinate(name, row.get(name, "")) for name in header.coordinates])
             if len(regions) > 1 and np.allclose(values, sums) and re.search(r"(?i)\b(total|sum)", " ".join(cells)):
                 continue
             sums += values
-            to_box = _BOXES.get(" ".join(header.coordinates))
-            regions.append(Region(polygon(to_box(*values) if to_box else values), row.get("text", "")))
+            if "width" in header.coordinates:
+                corner = values[:2] - values[2:] / 2 * ("cx" in header.coordinates)
+                values = np.concatenate([corner, corner + values[2:]])
+            regions.append(Region(polygon(values), row.get("text", "")))
             files.append(PureWindowsPath(row.get("file", "")).stem.casefold())  # it takes both kinds of slash
     if len(set(files)) < 2 or image is None:
         return regions

@@ -1,15 +1,21 @@
 """Where text is: polygons, boxes and masks."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+import os
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from numbers import Real
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
-from common import images
+from common import arrays, images
 from common.errors import InputError
 
+Area = images.Source | ArrayLike | Iterable[images.Source | ArrayLike]
+REACH = 2  # px beyond a region in which text is still erased
 _FAR = 1 << 20
 
 
@@ -50,14 +56,18 @@ def draw(polygons: Iterable[np.ndarray], shape: tuple[int, ...], name: str = "im
         x0, y0, x1, y1 = bounds(points)
         if x1 <= 0 or y1 <= 0 or x0 >= shape[1] or y0 >= shape[0]:
             raise InputError(f"{name}: the region {x0:g},{y0:g},{x1:g},{y1:g} is off the {shape[1]}×{shape[0]} image")
-        cv2.fillPoly(mask, [np.round(_untangled(points)).astype(np.int32)], 255)
+        cv2.fillPoly(mask, [corners(points)], 255)
     return mask
 
 
-def _untangled(points: np.ndarray) -> np.ndarray:
-    """Four corners listed row by row cross each other, and would fill only two triangles."""
+def corners(points: np.ndarray) -> np.ndarray:
+    """A polygon in whole pixels. Four corners listed row by row cross each other, and are put in order."""
     hull = cv2.convexHull(points.astype(np.float32))[:, 0]
-    return hull if len(points) == len(hull) == 4 else points
+    return np.round(hull if len(points) == len(hull) == 4 else points).astype(np.int32)
+
+
+def grow(mask: np.ndarray, reach: int = REACH) -> np.ndarray:
+    return arrays.dilate(mask, reach)
 
 
 def outlines(mask: np.ndarray) -> list[np.ndarray]:
@@ -75,6 +85,26 @@ def load_mask(source: images.Source, shape: tuple[int, ...]) -> np.ndarray:
         layer = len(planes) == 4 and planes[3].min() < 128
         mask = planes[3] if layer else cv2.max(cv2.max(planes[0], planes[1]), planes[2])
     return cv2.threshold(mask, int(mask.max()) // 2, 255, cv2.THRESH_BINARY)[1]
+
+
+def mask_of(area: Area, shape: tuple[int, ...], name: str = "image") -> np.ndarray:
+    """The mask of a mask, a box or a polygon, or of a list of those."""
+    # An array is a mask, unless it is a list of boxes or of points.
+    array = (
+        isinstance(area, np.ndarray) and area.ndim > 1 and (area.shape[:2] == shape[:2] or area.shape[-1] not in (2, 4))
+    )
+    if array or isinstance(area, str | bytes | os.PathLike | Image.Image):
+        return load_mask(cast(images.Source, area), shape)
+    items = list(cast(Iterable[Any], area))
+    if items and all(
+        isinstance(item, Real) or (isinstance(item, Sequence | np.ndarray) and _is_point(item)) for item in items
+    ):
+        return draw([polygon(items)], shape, name)
+    return reduce(np.bitwise_or, (mask_of(item, shape, name) for item in items), np.zeros(shape[:2], np.uint8))
+
+
+def _is_point(item: Any) -> bool:
+    return len(item) == 2 and isinstance(item[0], Real) and not isinstance(item, bytes)
 
 
 def crop(pixels: np.ndarray, quad: np.ndarray) -> np.ndarray:

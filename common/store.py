@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     import keras
 
 FORMAT = 1
-GRAPH_VERSION = 4  # raise it when an `infer` method changes, so that stored graphs are made anew
 CONFIG, WEIGHTS, GRAPH = "config.json", "model.weights.h5", "model.onnx"
 Folder = str | os.PathLike[str] | None
 
@@ -65,7 +64,8 @@ def fingerprint(paper: str, folder: Path) -> str:
     if not (folder / WEIGHTS).is_file():
         raise InputError(f"{folder}: {WEIGHTS} is missing")
     config = json.dumps(json.loads((folder / CONFIG).read_bytes()), sort_keys=True)
-    return hashlib.sha256(f"{GRAPH_VERSION}{config}".encode() + (folder / WEIGHTS).read_bytes()).hexdigest()
+    version = importlib.import_module(f"{paper}.config").GRAPH_VERSION
+    return hashlib.sha256(f"{version}{config}".encode() + (folder / WEIGHTS).read_bytes()).hexdigest()
 
 
 def save(folder: Path, paper: str, config: Any, network: "keras.Model") -> None:

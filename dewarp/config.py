@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from common.training.config import Schedule
 
+GRAPH_VERSION = 4  # raise it when `infer` changes, so that stored graphs are made anew
+
 MARGIN = 0.08  # of a later pass's view, on each side of the page as the pass before saw it
 TRIM = 0.01  # of the page, cut from each blank side, so that no sliver of the desk is left
 PATCH = 64

@@ -1,6 +1,5 @@
 """`inkwright redact` and `inkwright scan`, on files and folders."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,11 +11,10 @@ from common import images, regions
 from common.batch import Batch, Input, Scale
 from common.cli import Inputs, Out, console
 from common.errors import InputError, UsageError
-from common.files import read_lines
 from common.journal import Journal, Row
+from common.matching import read_words
 from inkwright import pdf
-from inkwright.lines import ReaderName
-from inkwright.redaction import Redaction, Redactor, Style, outlined
+from inkwright.redaction import ReaderName, Redaction, Redactor, Style, outlined
 from inkwright.scanning import Scanner
 from quality.predictor import advice
 
@@ -43,12 +41,7 @@ class Privacy:
     """A .jsonl file to list each page's kinds and boxes in. It never holds the private text."""
 
     def redactor(self) -> Redactor:
-        words = (
-            [word for line in read_lines(self.words) for word in re.split("[\t,;，；、]", line)] if self.words else []
-        )
-        if self.words and not any(map(str.strip, words)):
-            raise InputError(f"{self.words}: holds no words")
-        return Redactor(self.pattern, words, self.all, self.style, self.reader)
+        return Redactor(self.pattern, read_words(self.words) if self.words else (), self.all, self.style, self.reader)
 
 
 class _Outcome(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from common import images
 from common.errors import InputError
 from common.files import replacing
-from inkwright.lines import Line
+from common.lines import Line
 
 DPI = 200
 _MOST_PIXELS = 64_000_000  # a poster is drawn at a lower resolution

@@ -1,17 +1,12 @@
 """Finding private text in what OCR read. Shapes decide, since one misread digit breaks any checksum."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from stdnum import luhn
 
-from common.errors import UsageError
+from common.matching import Match, Terms, plain, with_digits
 
-_LIKE_DIGITS = str.maketrans("OoQDIil|!ZzSsBGbgq", "000011111225586699")
-_MOSTLY_DIGITS = re.compile(r"[0-9OoQDIil|!ZzSsBGbgq]+")
-_DASHES = str.maketrans("‐‑‒–—−一·•。", "-------...")
 _EMAIL = re.compile(
     r"(?<![\w.%+'-])[\w.%+'-]+(?:@[\w-]*(?:[.,]?[\w-]| ?\. ?(?-i:[a-z]{2,3})\b)*"
     r"|(?: ?[@©®] ?| ?[(\[]at[)\]] ?)[\w-]*[a-z][\w-]*(?: ?\. ?[a-z]{2,})+)",
@@ -48,22 +43,6 @@ CUE = re.compile(
 )
 
 
-class Match(NamedTuple):
-    kind: str
-    start: int
-    end: int
-
-
-def _plain(text: str) -> str:
-    """Full-width and typographic forms as ASCII, character for character."""
-    return "".join(unicodedata.normalize("NFKC", character)[0] for character in text).translate(_DASHES)
-
-
-def _as_digits(run: re.Match[str]) -> str:
-    digits = sum(map(str.isdigit, run[0]))
-    return run[0].translate(_LIKE_DIGITS) if digits and 2 * (digits + run[0].count("O")) >= len(run[0]) else run[0]
-
-
 def _number_kind(number: str, announced: bool) -> str | None:
     digits = re.sub(r"(x|ext).+|\D", "", number)
     if re.fullmatch(r"\d{6}(19|20)\d\d[01]\d[0-3]\d{4}[\dXx]|\d{3}-\d\d-\d{4}", number.replace(" ", "")):
@@ -79,49 +58,24 @@ def _usual(text: str) -> Iterator[Match]:
         Match("email", *found.span()) for shape in (_EMAIL, _EMAIL_WITHOUT_AT) for found in shape.finditer(text)
     )
     yield from (Match("iban", *found.span()) for found in _IBAN.finditer(text) if sum(map(str.isdigit, found[0])) >= 9)
-    repaired = _MOSTLY_DIGITS.sub(_as_digits, text)
+    repaired = with_digits(text)
     yield from (Match("id", *found.span()) for version in (text, repaired) for found in _LETTERED_ID.finditer(version))
     for found in _NUMBER.finditer(_HARMLESS.sub(lambda harmless: "#" * len(harmless[0]), repaired)):
         if kind := _number_kind(found[0], bool(CUE.search(text[max(0, found.start() - 20) : found.start()]))):
             yield Match(kind, *found.span())
 
 
-def _folded(text: str) -> str:
-    """Without accents or case, and with look-alikes made one, character for character."""
-    bare = "".join(unicodedata.normalize("NFKD", character)[0].lower()[0] for character in text)
-    return bare.translate(str.maketrans("0i1|5", "ollls"))
-
-
-def _word_pattern(word: str) -> str:
-    letters = [character for character in _folded(word) if character.isalnum()] or list(_folded(word))
-    body = r"[\W_]{0,2}".join(map(re.escape, letters))
-    # OCR drops spaces, so a long word is found inside others too. "Ann" must not take "annual" with it.
-    return rf"(?<![a-z]){body}(?![a-z])" if len(letters) < 6 and letters[0].isascii() else body
-
-
 class Matcher:
     def __init__(self, patterns: Iterable[str] = (), words: Iterable[str] = (), everything: bool = False) -> None:
-        self.everything, self.patterns = everything, []
-        for pattern in [patterns] if isinstance(patterns, str) else patterns:
-            try:
-                self.patterns.append(re.compile(pattern, re.IGNORECASE))
-            except re.error as error:
-                raise UsageError(f"pattern {pattern}: {error}") from error
-        listed = {unicodedata.normalize("NFC", word.strip()) for word in ([words] if isinstance(words, str) else words)}
-        self.words = re.compile("|".join(map(_word_pattern, sorted(listed - {""}, key=len, reverse=True))))
+        self.everything, self.terms = everything, Terms(patterns, words)
 
     def find(self, text: str) -> list[Match]:
         """The private spans, in order. Spans that overlap are joined, under the kind of the first."""
         if self.everything:
             return [Match("text", 0, len(text))]
-        plain = _plain(text)
-        found = [*_usual(plain), *(Match("word", *match.span()) for match in self.words.finditer(_folded(plain)))]
-        for version in {text, plain, _MOSTLY_DIGITS.sub(_as_digits, plain)}:
-            found += [
-                Match("pattern", *match.span()) for pattern in self.patterns for match in pattern.finditer(version)
-            ]
+        found = [*_usual(plain(text)), *self.terms.find(text)]
         joined: list[Match] = []
-        for match in sorted((match for match in found if match.end > match.start), key=lambda match: match.start):
+        for match in sorted(found, key=lambda match: match.start):
             if joined and match.start < joined[-1].end:
                 joined[-1] = joined[-1]._replace(end=max(match.end, joined[-1].end))
             else:

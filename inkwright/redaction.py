@@ -8,11 +8,14 @@ import cv2
 import numpy as np
 
 from common import images, ocr, regions
-from inkwright import lines as reading
-from inkwright.lines import Line, ReaderName
-from inkwright.private import CUE, Match, Matcher
+from common import lines as reading
+from common.lines import Line, Speller
+from common.matching import Match
+from inkwright.private import CUE, Matcher
 from quality import Assessment, QualityScorer
+from recognition import Recognizer
 
+ReaderName = Literal["rapidocr", "inkwright"]
 Style = Literal["fill", "box"]
 _ROUNDS = 4
 _RIM = 3  # px around a box that its fill is taken from
@@ -73,19 +76,21 @@ def outlined(pixels: np.ndarray, findings: Iterable[Finding]) -> np.ndarray:
     return np.asarray(cv2.polylines(picture, corners, True, (230, 20, 20), max(2, min(picture.shape[:2]) // 500)))
 
 
-def _located(row: list[Line], matches: list[Match]) -> Iterator[Finding]:
-    """The boxes of matches in a row's text, which is its lines' texts joined by spaces."""
-    offset = 0
-    for line in row:
-        for kind, start, end in matches:
-            first, last = max(0, start - offset), min(len(line.text), end - offset)
-            if first < last:
-                yield Finding(kind, line.part(first, last))
-        offset += len(line.text) + 1
+def _runs_on(row: str, match: Match) -> bool:
+    """Numbers in a column are not one number. One that runs on from a line of words, or is announced, is."""
+    return match.kind in ("word", "pattern", "email") or sum(map(str.isalpha, row)) > 20 or bool(CUE.search(row))
 
 
-def _text(row: list[Line]) -> str:
-    return " ".join(line.text for line in row)
+def _speller(name: ReaderName) -> Speller:
+    if name == "rapidocr":
+        return ocr.spell
+    recognizer = Recognizer()
+
+    def spell(crop: np.ndarray) -> ocr.Spelling:
+        reading = recognizer.read(crop)
+        return ocr.Spelling(reading.text, reading.confidence, np.array([one.position for one in reading.characters]))
+
+    return spell
 
 
 class Redactor:
@@ -100,21 +105,13 @@ class Redactor:
         reader: ReaderName = "rapidocr",
     ) -> None:
         self._matcher, self._style = Matcher(patterns, words, everything), style
-        self._spell, self._scorer = reading.speller(reader), QualityScorer()
+        self._spell, self._scorer = _speller(reader), QualityScorer()
 
     def _find(self, lines: list[Line]) -> Iterator[Finding]:
         if self._matcher.everything:
             yield from (Finding("text", line.part(0, len(line.text))) for line in lines)
             return
-        rows = list(reading.rows([line for line in lines if line.text]))
-        for row in rows:
-            yield from _located(row, self._matcher.find(_text(row)))
-        for first, second in reading.wrapped(rows):
-            text, split = _text(first + second), len(_text(first))
-            # Numbers in a column are not one number. One that runs on from a line of words, or is announced, is.
-            prose = sum(map(str.isalpha, text[:split])) > 20 or CUE.search(text[:split])
-            across = [match for match in self._matcher.find(text) if match.start < split < match.end]
-            yield from _located(first + second, [m for m in across if prose or m.kind in ("word", "pattern", "email")])
+        yield from (Finding(*found) for found in reading.search(lines, self._matcher.find, _runs_on))
 
     def redact(self, image: images.Source) -> Redaction:
         """Read, erase, and read again until nothing matches."""
@@ -125,7 +122,8 @@ class Redactor:
         findings: list[Finding] = []
         known: dict[bytes, ocr.Spelling] = {}
         for _ in range(_ROUNDS):
-            lines = reading.read(images.to_rgb(result), self._spell, known)
+            rgb = images.to_rgb(result)
+            lines = reading.read(rgb, ocr.detect(rgb), self._spell, known)
             if not (new := list(self._find(lines))):
                 break
             findings += new

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from common import images, ocr
+from common import lines as reading
+from common.lines import Line
 from dewarp import Dewarper
-from inkwright import lines as reading
-from inkwright.lines import Line
 from inkwright.redaction import Redaction, Redactor
 from quality import Assessment, QualityScorer
 
@@ -34,5 +34,6 @@ class Scanner:
         if self._redactor:
             redaction = self._redactor.redact(page.image)
             return Scan(redaction.image, page.changed, redaction.quality, redaction.lines, redaction)
-        lines = reading.read(images.to_rgb(page.image), ocr.spell) if read else []
+        rgb = images.to_rgb(page.image)
+        lines = reading.read(rgb, ocr.detect(rgb), ocr.spell) if read else []
         return Scan(page.image, page.changed, self._scorer.score(page.image), tuple(lines), None)

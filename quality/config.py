@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from common.training.config import Schedule
 
+GRAPH_VERSION = 4  # raise it when `infer` changes, so that stored graphs are made anew
+
 DOCUMENT_SHARE = 0.8  # S = 0.8·S1 + 0.2·S2
 
 

@@ -7,6 +7,8 @@ from typing import Literal
 
 from common.training.config import Schedule
 
+GRAPH_VERSION = 4  # raise it when `infer` changes, so that stored graphs are made anew
+
 PRINTABLE = string.digits + string.ascii_letters + string.punctuation + " "
 MAX_WIDTH = 4096  # of the network's input: a line of about 300 characters
 

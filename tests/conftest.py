@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from common import images
+from textremoval import TextRemover
 
 ROOT = Path(__file__).parent.parent
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
@@ -23,6 +24,11 @@ def rng():
 @pytest.fixture(scope="session")
 def examples():
     return ROOT / "examples"
+
+
+@pytest.fixture(scope="session")
+def remover():
+    return TextRemover()
 
 
 @pytest.fixture

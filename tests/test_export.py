@@ -71,9 +71,12 @@ def picture(prediction):
 
 def test_text_removal(tmp_path, sign, letter):
     boxes = (205, 322, 695, 390), (200, 135, 700, 215), (200, 242, 700, 284)
+    words = printed("Hatching", 34, paper=(255,) * 3, margin=40)
+    hatched = np.minimum(words, np.where(np.indices(words.shape[:2]).sum(0) % 9 < 2, 170, 240)[..., None]).astype("u1")
     cases = [
         (oriented(sign, 6), regions.draw(map(regions.polygon, boxes), sign.shape)),
         (encoded(letter[:700]), regions.draw([regions.polygon((80, 130, 950, 510))], (700, 1000))),
+        (encoded(hatched), regions.draw([regions.polygon((34, 34, 200, 78))], hatched.shape)),
         (encoded(sign[:50, :70]), np.zeros((50, 70), np.uint8)),
     ]
     rows = [{"image_bytes": image, "mask_bytes": encoded(mask)} for image, mask in cases]

@@ -11,19 +11,16 @@ from helpers import encoded, oriented, printed
 from PIL import Image
 
 from common import images, ocr, regions
+from common.ablation import Study
 from common.errors import InputError
 from common.metrics.fidelity import psnr
+from common.regions import grow
 from common.synth.assets import Assets
-from common.synth.scenes import grow, scene
-from textremoval import TextRemover, data, guards, retouching
-from textremoval.evaluate import telea
+from common.synth.scenes import scene
+from textremoval import TextRemover, data
+from textremoval.evaluate import evaluate, telea
 
 PHONE = (205, 322, 695, 390)
-
-
-@pytest.fixture(scope="module")
-def remover():
-    return TextRemover()
 
 
 def test_only_the_boxed_text_goes(remover, sign):
@@ -86,6 +83,13 @@ def test_no_text_survives_in_the_alpha_channel(remover):
     assert not result.any()
 
 
+def test_a_pale_button_on_a_white_page_keeps_its_colour(remover):
+    page = cv2.copyMakeBorder(printed("Submit", 24, paper=(235, 238, 242), margin=12), *[40] * 4, 0, value=(255,) * 3)
+    result = remover.erase(page, regions=[(25, 25, page.shape[1] - 25, len(page) - 25)]).image
+    assert np.abs(result[44:-44, 44:-44] - np.array([235, 238, 242])).max() <= 3
+    assert (result[:36] == 255).all()
+
+
 def test_a_soft_shadow_leaves_no_ghost(remover):
     ink = 1 - printed("Shadow", 60, (0, 0, 0), (255, 255, 255), 40, "DejaVuSans-Bold") / 255
     ground = np.linspace((90, 160, 200), (120, 180, 220), ink.shape[1]) + 0 * ink
@@ -94,39 +98,6 @@ def test_a_soft_shadow_leaves_no_ghost(remover):
     assert (
         np.abs(remover.erase((shaded + ink * (255 - shaded)).astype(np.uint8), regions=[box]).image - ground).max() < 6
     )
-
-
-def test_specks_beside_strokes_are_swept_but_rules_and_edges_stay():
-    clean = np.full((1, 3, 48, 64), 0.6, np.float32)
-    clean[..., 40:] = 0.3
-    clean[:, :, 20] = 0.1
-    strokes, specked = np.zeros((1, 1, 48, 64), np.float32), clean.copy()
-    strokes[:, :, 8:28, 8:56] = 1
-    specked[:, :, 11:14, 12:16], specked[:, :, 28:30, 47:49] = 0.4, 0.5
-    clean[:, :, 38:40, 20:22] = specked[:, :, 38:40, 20:22] = 0.2  # far from any stroke
-    swept, where = map(np.asarray, retouching.swept(specked, strokes, np.ones_like(strokes)))
-    np.testing.assert_allclose(swept, clean, atol=1e-6)
-    assert where.sum() == 3 * 4 + 2 * 2
-
-
-def test_a_tint_from_across_an_edge_is_drawn_out_of_the_fill():
-    clean = np.full((1, 3, 48, 64), 0.9, np.float32)
-    clean[:, 2, 32:] = 0.1
-    image, tinted = clean.copy(), clean.copy()
-    image[:, :, 16:28, 24:36], tinted[:, 2, 16:28, 24:36] = 0, 0.84
-    result = np.asarray(retouching.snapped(image, tinted, np.ones_like(clean[:, :1])))
-    assert np.abs(result - clean).sum() < 0.4 * np.abs(tinted - clean).sum()
-    assert (result[:, :, 29:] == clean[:, :, 29:]).all()
-
-
-def test_missed_strokes_are_noticed():
-    image = printed("Missed", margin=16).transpose(2, 0, 1)[None] / np.float32(255)
-    own = np.zeros_like(image[:, :1])
-    own[..., 12:-12, 12:-12] = 1
-    faded, blank = 0.9 * image[..., :1, :1] + 0.1 * image, np.zeros_like(image) + image[..., :1, :1]
-    assert [guards.lingering(image, erased, own, own) for erased in (faded, blank)] == [1, 0]
-    assert guards.missed(image, image, own, 1 - own) == 1
-    assert guards.missed(image, blank, own, 1 - own) == 0
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 700), (700, 3, 3), (17, 33, 4)])
@@ -217,7 +188,9 @@ def test_public_layouts_give_a_mask_over_the_text(tmp_path, folders, extra):
 def test_a_training_band_is_cut_around_the_regions():
     whole, band = (data.Scenes(Assets(), 96, (6, 20), rows=rows).batch(0, 0, 8) for rows in (None, 48))
     assert band["image"].shape == (8, 48, 96, 3)
-    assert band["region"].sum() > 0.7 * whole["region"].sum()
+    rows = whole["region"].sum((2, 3))
+    most = np.lib.stride_tricks.sliding_window_view(rows, 48, 1).sum(2).max(1)
+    assert band["region"].sum() > 0.9 * most.sum() > 0.5 * rows.sum()
 
 
 def test_evaluate_prints_the_peers(command):
@@ -226,3 +199,11 @@ def test_evaluate_prints_the_peers(command):
     ]
     scores = {row[1].strip(): row[[cell.strip() for cell in rows[0]].index("PSNR in mask")] for row in rows}
     assert float(scores["inkwright"]) > max(float(scores["untouched"]), float(scores["Telea"]))
+    assert min(float(scores[f"inkwright, {row}"]) for row in ("loose boxes", "no mask")) > float(scores["untouched"])
+
+
+def test_evaluate_counts_the_photos_that_are_harmed(tmp_path, capsys, sign):
+    images.save(tmp_path / "sign.png", sign)
+    images.save(tmp_path / "wall.png", sign[:80])
+    evaluate(Study(), textless=tmp_path)
+    assert [cell.strip() for cell in capsys.readouterr().out.splitlines()[4].split("|")[1:4]] == ["2", "1", "1"]

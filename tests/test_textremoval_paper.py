@@ -74,8 +74,9 @@ def test_covering_costs_only_where_the_paint_shows_and_trusting_only_where_a_sta
     close(losses.cover_loss(on, truth, truth, truth), 0)
     close(losses.cover_loss(on, off_colour, truth, truth), wrong)
     close(losses.cover_loss(-on, off_colour, off_colour, truth), 3 * wrong)
-    close(losses.trust_loss([on], truth, truth, np.ones_like(on)), 0.5 * right)
-    close(losses.trust_loss([on, -on], off_colour, truth, np.ones_like(on)), 1.5 * (wrong + right))
+    close(losses.trust_loss([on], truth, truth, np.ones_like(on), truth), 0.5 * right)
+    close(losses.trust_loss([on], truth, truth, np.ones_like(on), 0 * truth), 1.5 * right)
+    close(losses.trust_loss([on, -on], off_colour, truth, np.ones_like(on), truth), 1.5 * (wrong + right))
 
 
 def test_no_gradient_reaches_the_strokes_through_the_weights_of_lt():

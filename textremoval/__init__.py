@@ -1,5 +1,5 @@
 """Scene text removal with ConvGRU stroke masks and a GAN (Wang et al. 2022)."""
 
-from textremoval.predictor import Erasure, TextRemover
+from textremoval.inference.predictor import Erasure, TextRemover
 
 __all__ = ["Erasure", "TextRemover"]

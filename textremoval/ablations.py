@@ -10,8 +10,8 @@ import numpy as np
 from common import ablation, images, tables
 from common.ablation import Study, Variant
 from common.metrics.fidelity import psnr, ssim
-from textremoval import windows
 from textremoval.config import PAPER
+from textremoval.inference import windows
 
 _TABLES = {
     3: ("the stroke stage", [Variant("TE_GD: without", "no_strokes"), Variant("TE_GDM: with", "paper")]),

@@ -5,6 +5,8 @@ from typing import Literal
 
 from common.training.config import Schedule
 
+GRAPH_VERSION = 5  # raise it when `infer` changes, so that stored graphs are made anew
+
 
 @dataclass(frozen=True)
 class NetworkConfig:

@@ -11,8 +11,9 @@ from common import images, regions
 from common.errors import InputError
 from common.files import find
 from common.region_files import read_regions
+from common.regions import grow
 from common.synth.assets import Assets, log_uniform
-from common.synth.scenes import Scene, grow, scene, stroke_mask
+from common.synth.scenes import Scene, scene, stroke_mask
 from common.training.feed import WHOLE, Batch, Shard, share_of, shuffled
 
 # Folder names, in any case: SCUT-EnsText, SCUT-Syn, ICDAR and plain pairs.

@@ -13,18 +13,23 @@ import numpy as np
 from common import images, ocr, regions, store, tables
 from common.ablation import Study
 from common.cli import progress, run
-from common.errors import UsageError
+from common.errors import InputError, UsageError
+from common.files import find
 from common.metrics import deteval
 from common.metrics.fidelity import psnr, ssim
 from common.metrics.text import standard
 from common.region_files import read_regions
+from common.regions import grow
 from common.sheets import sheet
 from common.synth.assets import Assets
-from common.synth.scenes import grow, scene
+from common.synth.scenes import scene
 from textremoval import ablations
 from textremoval import data as datasets
-from textremoval.predictor import TextRemover
+from textremoval.inference.predictor import TextRemover
 
+HARMED_SHARE, VISIBLE = 0.002, 12  # a photo is harmed if that share of its pixels changes by over so many levels
+SIDES = 600, 1000, 2000, 4000  # px; photos without text are enlarged or reduced to each in turn
+NO_MASK = "inkwright, no mask"
 Sample = tuple[np.ndarray, np.ndarray | None, np.ndarray, list[regions.Region]]
 
 
@@ -54,11 +59,49 @@ def _tally(image: np.ndarray, truths: list[regions.Region]) -> deteval.Tally:
     return deteval.tally(wanted, [regions.bounds(quad) for quad in ocr.detect(image)], ignored)
 
 
+def loose_boxes(truths: list[regions.Region]) -> list[np.ndarray]:
+    """Upright boxes that are a fifth of their thickness too wide all round, as a hand draws them."""
+    boxes = (regions.bounds(points) for points, _ in truths)
+    return [box + min(box[2:] - box[:2]) / 5 * np.array([-1, -1, 1, 1]) for box in boxes]
+
+
+def changed(result: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """True where a pixel changed visibly."""
+    return np.asarray(cv2.split(cv2.absdiff(result, image)) > np.uint8(VISIBLE)).any(0)
+
+
+def _harm(remover: TextRemover, folder: Path, limit: int | None, out: Path | None) -> None:
+    """What erasing with no mask does to photos that hold no text."""
+    if not (paths := find(folder, images.SUFFIXES)[:limit]):
+        raise InputError(f"{folder}: holds no photos")
+    results: list[tuple[float, str, list[np.ndarray]]] = []
+    for path, side in progress(zip(paths, itertools.cycle(SIDES)), "Evaluating", len(paths)):
+        photo = images.load_rgb(path)
+        photo = images.resized(photo, tuple(max(1, round(n * side / max(photo.shape))) for n in photo.shape[:2]))
+        erased = remover.erase(photo).image
+        share = float(changed(erased, photo).mean())
+        results.append((share, f"{path.name} {share:.2%}", [images.shrink(x, 400) for x in (photo, erased) if share]))
+    shares = np.array([share for share, _, _ in results])
+    row: dict[str, Any] = {"photos": len(paths), "harmed": int(np.sum(shares > HARMED_SHARE))}
+    row |= {"changed at all": np.count_nonzero(shares), "most pixels changed %": 100 * float(shares.max())}
+    title = f"Photos without text, at {SIDES[0]} to {SIDES[-1]} px, with no mask. "
+    tables.show(
+        f"{title}Harmed: over {HARMED_SHARE:.1%} of the pixels change by over {VISIBLE} levels.",
+        [row],
+        out and out / "harm.csv",
+    )
+    if out and shares.any():
+        worst = [result for result in sorted(results, key=lambda result: -result[0])[:12] if result[0]]
+        captions = [caption for _, name, _ in worst for caption in (name, "")]
+        images.save(out / "harm.jpg", sheet([tile for _, _, pair in worst for tile in pair], 4, captions))
+
+
 def evaluate(
     study: Study,
     model: Path | None = None,
     data: Path | None = None,
     table: Literal[1, 2, 3, 4, 5] | None = None,
+    textless: Path | None = None,
     limit: int | None = None,
     out: Path | None = None,
 ) -> None:
@@ -68,11 +111,16 @@ def evaluate(
         model: A model folder. Default: the shipped model.
         data: SCUT-EnsText, SCUT-Syn, ICDAR or pair folders. Default: 20 synthetic scenes.
         table: The paper's table: 1 on real pairs, 2 on synthetic ones, 3 to 5 the ablations.
+        textless: A folder of photos without text. Count those that erasing with no mask harms.
         limit: Use only the first so many pictures.
-        out: A folder for table.csv and examples.jpg.
+        out: A folder for the tables as CSV, examples.jpg, and worst.jpg with the worst results with no mask.
     """
     if table == 1 and not data:
         raise UsageError("Table 1 is on real pictures; give --data")
+    if textless:
+        _harm(TextRemover(model), textless, limit, out)
+        if not data and not table:
+            return
     examples = datasets.read(data, pairs_only=table in (3, 4, 5)) if data else []
     count = min(len(examples), limit or len(examples)) if data else limit or 20
     source = data.resolve().name if data else "synthetic scenes"
@@ -81,32 +129,39 @@ def evaluate(
         ablations.show(table, study, pairs, source, out)
         return
     remover = TextRemover(model)
-    methods: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
-        "untouched": lambda image, _: image,
-        "Telea": telea,
-        "inkwright": lambda image, mask: remover.erase(image, mask).image,
+    methods: dict[str, Callable[[np.ndarray, np.ndarray, list[regions.Region]], np.ndarray]] = {
+        "untouched": lambda image, *_: image,
+        "Telea": lambda image, mask, _: telea(image, mask),
+        "inkwright": lambda image, mask, _: remover.erase(image, mask).image,
+        "inkwright, loose boxes": lambda image, _, truths: remover.erase(image, regions=loose_boxes(truths)).image,
+        NO_MASK: lambda image, *_: remover.erase(image).image,
     }
     scores: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in methods}
     tallies: dict[str, list[deteval.Tally]] = {name: [] for name in methods}
     tiles: list[np.ndarray] = []
+    worst: list[tuple[float, list[np.ndarray]]] = []
     for image, clean, mask, truths in progress(_samples(examples, count), "Evaluating", count):
         legible = np.array(_words(image, truths), bool)
         for name, method in methods.items():
             started = time.perf_counter()
-            result = method(image, mask)
+            result = method(image, mask, truths)
             seconds, row = time.perf_counter() - started, scores[name]
             if clean is not None and mask.any():
                 row["PSNR"].append(psnr(result, clean))
                 row["SSIM"].append(ssim(result, clean))
                 row["PSNR in mask"].append(psnr(result, clean, mask))
+                if name == NO_MASK:
+                    worst.append((row["PSNR in mask"][-1], [images.shrink(x, 512) for x in (image, result, clean)]))
+                    worst = sorted(worst, key=lambda one: one[0])[:12]
             if legible.any():
                 row["words still read %"].extend(100.0 * np.array(_words(result, truths))[legible])
             row["ms"].append(1000 * seconds)
             tallies[name].append(_tally(result, truths))
-            tiles += [images.shrink(result, 512)] if len(tiles) < 36 else []
+            tiles += [images.shrink(result, 512)] if len(tiles) < 40 else []
     rows: list[dict[str, Any]] = [
         {"method": name}
         | {column: float(np.mean(values)) for column, values in scores[name].items()}
+        | ({"lowest PSNR in mask": float(min(scores[name]["PSNR in mask"]))} if "PSNR in mask" in scores[name] else {})
         | dict(zip("PRF", deteval.scores(tallies[name]), strict=True))
         for name in methods
     ]
@@ -121,7 +176,9 @@ def evaluate(
         f"{title} P, R and F: DetEval of PP-OCRv6's detector; lower is better.", rows, out and out / "table.csv"
     )
     if out:
-        images.save(out / "examples.jpg", sheet(tiles, 6))
+        images.save(out / "examples.jpg", sheet(tiles, len(methods)))
+    if out and worst:
+        images.save(out / "worst.jpg", sheet([tile for _, three in worst for tile in three], 6))
 
 
 if __name__ == "__main__":

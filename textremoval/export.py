@@ -4,7 +4,7 @@ from common import export
 from common.cli import run
 from common.synth.assets import Assets, Rng
 from common.synth.scenes import scene
-from textremoval.windows import erase as predict
+from textremoval.inference.windows import erase as predict
 
 
 def sample(rng: Rng) -> export.Sample:

@@ -51,10 +51,13 @@ def cover_loss(logits: Tensor, paint: Tensor, image: Tensor, truth: Tensor) -> T
     return _gate_loss(logits, 3 * stained, (1 - stained) * _visible(paint, truth, 20))
 
 
-def trust_loss(steps: list[Tensor], image: Tensor, truth: Tensor, region: Tensor) -> Tensor:
-    """Cross-entropy of each step's trust. Unlike the δ rule, it sees shadows, and text as bright as its ground."""
-    stained = _visible(image, truth, 12)
-    return sum(_gate_loss(logits, 0.25 * (1 + region) * (1 - stained), 3 * stained) for logits in steps) / len(steps)
+def trust_loss(steps: list[Tensor], image: Tensor, truth: Tensor, region: Tensor, plain: Tensor) -> Tensor:
+    """Cross-entropy of each step's trust. Unlike the δ rule, it sees shadows, and text as bright as its ground.
+
+    Doubting clean ground costs most where the `plain` fill from outside the region misses it, as it does a sign.
+    """
+    stained, worth = _visible(image, truth, 12), 0.25 * (1 + region) + region * _visible(plain, truth, 60)
+    return sum(_gate_loss(logits, worth * (1 - stained), 3 * stained) for logits in steps) / len(steps)
 
 
 def decibel_loss(output: Tensor, truth: Tensor, region: Tensor) -> Tensor:
@@ -100,7 +103,7 @@ class TextRemovalObjective(Objective):
         }
         if "cover" in output:
             terms["cover"] = cover_loss(output["cover_logit"], output["paint"], image, truth)
-            terms["trust"] = trust_loss(output["trust_logits"], image, truth, region)
+            terms["trust"] = trust_loss(output["trust_logits"], image, truth, region, output["plain"])
         if self.critic:
             real, fake = (ops.concatenate([2 * picture - 1, region, strokes], -1) for picture in (truth, result))
             frozen = [ops.stop_gradient(variable.value) for variable in self.critic.trainable_variables]

@@ -6,7 +6,7 @@ import keras
 from keras import layers, ops
 
 from common.layers import ConfiguredModel, InvertedResidual, Tensor, conv, f32, upsample
-from textremoval import guards, retouching
+from textremoval import retouching
 from textremoval.config import NetworkConfig
 from textremoval.planes import beyond, by_surface, grow, interleaved, planar, push_pull
 
@@ -137,26 +137,16 @@ class Network(ConfiguredModel):
         return {"masks": masks, "image": image + cover * (paint - image), **parts}
 
     def infer(self, image: Tensor, region: Tensor, own: Tensor) -> dict[str, Tensor]:
-        """Erase a window's planes, whose `region` marks all text to go; it is judged on the one region `own`.
+        """Erase a window's planes, whose `region` marks all text to go, and `own` the one region that it is for.
 
         Returns bytes: the erased picture, the strokes, and how much of each pixel was replaced.
         """
         image, region, own = (f32(x) / 255 for x in (image, region, own))
-        output, reach, core = self._on_planes(image, region), grow(region), beyond(1 - own)
-        line = guards.is_line(own, core)
-        erased, strokes = output["image"], output["masks"][-1] if output["masks"] else region
-        plain = output["plain"] if self.config.fill else push_pull(image, beyond(region))
-        missed = ops.maximum(
-            guards.missed(image, erased, own, 1 - reach), line * guards.lingering(image, erased, strokes, core)
-        )
-        whole = missed * reach
-        erased, specks = retouching.swept(retouching.snapped(image, erased, reach), strokes, reach)
-        erased, faint = retouching.smoothed(erased + whole * (plain - erased), line * reach)
-        results = {
-            "erased": retouching.levelled(image, erased, own),
-            "strokes": ops.maximum(strokes, missed * region),
-            "cover": ops.maximum(output.get("cover", reach), ops.maximum(whole, ops.maximum(faint, specks))),
-        }
+        output = self._on_planes(image, region)
+        cover = output["cover"] if self.config.fill else grow(region)
+        erased, flat = retouching.flatten_ground(image, output["image"], cover, own)
+        strokes = output["masks"][-1] if output["masks"] else region
+        results = {"erased": erased, "strokes": strokes, "cover": ops.maximum(cover, flat)}
         return {name: ops.cast(ops.relu6(6 * x) * (255 / 6) + 0.5, "uint8") for name, x in results.items()}
 
 

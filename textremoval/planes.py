@@ -7,7 +7,7 @@ from typing import Any
 from keras import ops
 
 from common.layers import Tensor, upsample
-from common.synth.scenes import REACH
+from common.regions import REACH
 
 
 def planar(x: Tensor) -> Tensor:
@@ -30,10 +30,6 @@ def largest(x: Tensor) -> Tensor:
     """Of the three colours' sizes. A reduction over that axis takes longer."""
     red, green, blue = ops.split(ops.abs(x), 3, 1)
     return ops.maximum(ops.maximum(red, green), blue)
-
-
-def blurred(x: Tensor) -> Tensor:
-    return averaged(averaged(x, (9, 1)), (1, 9))
 
 
 def _spread(region: Tensor, reach: int) -> Tensor:

@@ -12,8 +12,9 @@ from common.metrics.fidelity import psnr
 from common.sheets import sheet
 from common.training import record
 from common.training.config import Options
-from textremoval import data, windows
+from textremoval import data
 from textremoval.config import RECIPES, NetworkConfig, Recipe
+from textremoval.inference import windows
 
 VALIDATION_PAIRS = 32
 

@@ -7,9 +7,9 @@ from common.synth import text
 from common.synth.assets import Assets, Rng, log_uniform
 
 
-def _widened(rng: Rng, coverage: np.ndarray, width: float) -> np.ndarray:
-    """Grown by `width` px, with round or square corners and a smooth edge."""
-    corners = cv2.DIST_L2 if rng.random() < 0.7 else cv2.DIST_C
+def _widened(rng: Rng, coverage: np.ndarray, width: float, height: float) -> np.ndarray:
+    """Grown by `width` px, with a smooth edge. A thick outline with square corners would be a sign, and must stay."""
+    corners = cv2.DIST_L2 if rng.random() < 0.7 or width > 0.08 * height else cv2.DIST_C
     distance = cv2.distanceTransform(cv2.compare(coverage, 100, cv2.CMP_LT), corners, 5)
     return cv2.max(coverage, (255 * np.clip(width + 1 - distance, 0, 1)).astype(np.uint8))
 
@@ -44,10 +44,10 @@ def paint(rng: Rng, assets: Assets, canvas: np.ndarray, coverage: np.ndarray, he
     shape, behind = canvas.shape, np.array(cv2.mean(canvas, coverage)[: 3 if canvas.ndim == 3 else 1])
     layers = [coverage]
     for _ in range(rng.choice(3, p=(0.3, 0.52, 0.18))):
-        layers.append(_widened(rng, layers[-1], height * log_uniform(rng, 0.02, 0.2 if len(layers) == 1 else 0.1)))
+        layers.append(
+            _widened(rng, layers[-1], height * log_uniform(rng, 0.02, 0.2 if len(layers) == 1 else 0.1), height)
+        )
     outlined = len(layers) > 1
-    if outlined and rng.random() < 0.15:  # the outline joins the letters into a block
-        layers[-1] = cv2.morphologyEx(layers[-1], cv2.MORPH_CLOSE, text.disc(round(height * rng.uniform(0.1, 0.3))))
     if rng.random() < (0.4 if outlined else 0.9):
         tone = behind * rng.uniform(0, 0.6) if rng.random() < 0.7 else text.colour(rng, len(behind))
         canvas = text.over(canvas, text.flat(shape, tone), _shadow(rng, layers[-1], height), rng.uniform(0.2, 1))
@@ -55,7 +55,7 @@ def paint(rng: Rng, assets: Assets, canvas: np.ndarray, coverage: np.ndarray, he
     for layer in layers[:0:-1]:
         ink = text.contrasting(rng, ink, 45) if rng.random() < 0.75 else _near(rng, ink)
         canvas = text.over(canvas, text.flat(shape, ink), layer)
-    if outlined and rng.random() < 0.2:  # hollow
+    if outlined and rng.random() < 0.3 and cv2.countNonZero(layers[-1]) < 1.7 * cv2.countNonZero(coverage):  # hollow
         return text.over(canvas, ground, coverage, rng.uniform(0.7, 1))
     relief = rng.random() < 0.15
     ink = text.contrasting(rng, ink, 15 if relief else 55)

@@ -12,10 +12,10 @@ def _outline(rng: Rng, box: np.ndarray) -> np.ndarray:
     centre, half, kind = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]) / 2, rng.random()
     turn = np.linspace(0, 2 * np.pi, 48, endpoint=False) + np.pi / 48
     circle = np.stack([np.cos(turn), np.sin(turn)], 1)
-    if kind < 0.6:
-        radius = 0 if kind < 0.27 else half.min() * min(1.0, rng.uniform(0.2, 1.5))
+    if kind < 0.68:
+        radius = 0 if kind < 0.35 else half.min() * min(1.0, rng.uniform(0.2, 1.5))
         return centre + np.sign(circle) * (half - [radius / 3, radius]) + radius * circle
-    if kind < 0.82:
+    if kind < 0.85:
         power = rng.uniform(0.55, 1)
         spikes = 1 + np.arange(48)[:, None] % 2 * rng.uniform(0.1, 0.3) * (rng.random() < 0.15)
         return centre + np.sign(circle) * np.abs(circle) ** power * half * (1 + 0.3 * power) * spikes
@@ -28,7 +28,7 @@ def _outline(rng: Rng, box: np.ndarray) -> np.ndarray:
 
 def draw_plate(rng: Rng, plane: np.ndarray, box: np.ndarray, height: float) -> None:
     """Draw a sign, a frame or an underline around `box`, which holds text `height` px high."""
-    margins = height * np.array([log_uniform(rng, 0.08, 0.9), log_uniform(rng, 0.06, 0.6)])
+    margins = height * np.array([log_uniform(rng, 0.07, 0.8), log_uniform(rng, 0.06, 0.5)])
     box = box + np.concatenate([-margins, margins])
     kind, width = rng.random(), max(2, int(height * rng.uniform(0.03, 0.14)))
     if kind < 0.1:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from common.regions import grow
 from common.synth import camera, grounds, lettering, plates, strings, text
 from common.synth.assets import Assets, Rng, log_uniform, pick
 
 DELTA = 27
-REACH = 2  # px beyond a region in which text is still erased
 TEXTLESS_SHARE = 0.08  # of scenes
 LOOSE_SHARE = 0.5  # of the others, whose regions take in signs and figures beside the text
 
@@ -28,7 +28,7 @@ def stroke_mask(image: np.ndarray, clean: np.ndarray) -> np.ndarray:
 
 
 def _barred(rng: Rng, content: str, bars: str) -> str:
-    """Sometimes with a character that is no more than a bar, which is easily taken for a rule."""
+    """Sometimes with a character that is no more than a bar or a dot, which is easily taken for the ground."""
     place = rng.integers(len(content)) if content else 0
     return content[:place] + pick(rng, bars) + content[place + 1 :] if rng.random() < 0.25 else content
 
@@ -43,13 +43,13 @@ def _lines(rng: Rng, assets: Assets, em: int, count: int, length: int) -> list[n
     font = assets.font(rng, "".join(contents)) if contents else None
     if font is None:
         phrases = [strings.phrase(rng, assets, length)[: length + 3].strip() for _ in range(count)]
-        contents = [_barred(rng, phrase, "-_|I/=") for phrase in phrases]
+        contents = [_barred(rng, _barred(rng, phrase, "-_|I/=1l"), "....,,:;'i") for phrase in phrases]
         font = assets.font(rng, "".join(contents))
     if font is None:
         return []
     spacing = text.tracking(rng)
     lines = [text.draw_line(font, content, em, spacing)[0] for content in contents]
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:
         weight = em // 40 * int(rng.choice([1, 1, 2]))
         lines = [cv2.dilate(text.pad(line, weight), text.disc(weight)) for line in lines]
     return lines
@@ -73,7 +73,7 @@ def _block(rng: Rng, assets: Assets, size: int, height: float, loose: bool) -> n
     """Lines of text about `height` px high, somewhere in the scene: three planes for ink, plate and region."""
     em = 40 if height < 48 else 120
     count = 1 if rng.random() < 0.6 else int(rng.integers(2, 3 + min(6, int(0.6 * size / height))))
-    lines = _lines(rng, assets, em, count, int(np.clip(size / height * rng.uniform(0.5, 2.2), 2, 24)))
+    lines = _lines(rng, assets, em, count, int(np.clip(size / height * rng.uniform(0.5, 1.5 if loose else 2.2), 2, 24)))
     if not lines:
         return None
     tall = max(em // 2, *(line.shape[0] for line in lines))
@@ -89,8 +89,11 @@ def _block(rng: Rng, assets: Assets, size: int, height: float, loose: bool) -> n
             _mark(rng, region, np.array([margin, y, margin + columns, y + rows]), tall, loose)
     if together:
         _mark(rng, region, whole, tall, loose)
-    if (kind := rng.random()) < (0.5 if loose else 0.33):
+    if (kind := rng.random()) < (0.62 if loose else 0.35):
         plates.draw_plate(rng, plate, whole, tall)
+        if loose and rng.random() < 0.5:  # all of the sign lies in the region
+            x, y, columns, rows = cv2.boundingRect(plate)
+            _mark(rng, region, np.array([x, y, x + columns, y + rows]) + np.array([-2, -2, 2, 2]), tall, False)
     elif kind > 0.86:
         plates.draw_figure(rng, plate, whole, tall)
     elif kind > 0.76:  # each line on its own ribbon
@@ -178,10 +181,13 @@ def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float
         if cv2.countNonZero(cv2.min(footprint, taken)):
             continue
         taken, smallest = cv2.max(taken, footprint), min(smallest, height)
+        ground, on_plate = image, cv2.countNonZero(cv2.min(plate, ink)) > 0.9 * cv2.countNonZero(ink)
         if cv2.countNonZero(plate):
             image, clean = plates.paint(rng, assets, [image, clean], plate, height)
         before = image
-        if rng.random() < 0.97:  # else a blank sign
+        if on_plate and rng.random() < 0.4:  # in the colour around the sign, as if cut out of it
+            image = text.over(image, text.flat(image.shape, np.array(cv2.mean(ground, plate)[:3])), ink)
+        elif rng.random() < 0.97:  # else a blank sign
             image = lettering.written(rng, assets, image, ink, height, display=0.48, faint=0.06)
         if rng.random() < 0.75 and (spill := min(_spill(image, before, ink) - 1, int(0.3 * height))) > 0:
             marked = grow(marked, int(rng.integers(spill // 2, spill + 1)))
@@ -195,7 +201,3 @@ def scene(rng: Rng, assets: Assets, size: int = 256, heights: tuple[float, float
     image, clean = _photograph(rng, [image, clean], smallest)
     clean = cv2.copyTo(clean, grow(region), image.copy())
     return Scene(image, clean, region, stroke_mask(image, clean))
-
-
-def grow(region: np.ndarray, reach: int = REACH) -> np.ndarray:
-    return cv2.dilate(region, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))

@@ -2,14 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from common import ocr, regions, runtime
-from recognition import Recognizer
+from common.matching import Match
 
-ReaderName = Literal["rapidocr", "inkwright"]
 Speller = Callable[[np.ndarray], ocr.Spelling]
 _SURE = 0.93
 
@@ -43,20 +42,10 @@ class Line(NamedTuple):
         return np.array([a + low * (b - a), a + high * (b - a), d + high * (c - d), d + low * (c - d)])
 
 
-def speller(name: ReaderName) -> Speller:
-    if name == "rapidocr":
-        return ocr.spell
-    recognizer = Recognizer()
-
-    def spell(crop: np.ndarray) -> ocr.Spelling:
-        reading = recognizer.read(crop)
-        return ocr.Spelling(reading.text, reading.confidence, np.array([one.position for one in reading.characters]))
-
-    return spell
-
-
-def read(rgb: np.ndarray, spell: Speller, known: dict[bytes, ocr.Spelling] | None = None) -> list[Line]:
-    """Every line that is detected. `known` keeps what crops said, for a second look at nearly the same page."""
+def read(
+    rgb: np.ndarray, quads: list[np.ndarray], spell: Speller, known: dict[bytes, ocr.Spelling] | None = None
+) -> list[Line]:
+    """The line in each quadrilateral. `known` keeps what crops said, for a second look at nearly the same page."""
     known = {} if known is None else known
 
     def line(quad: np.ndarray) -> Line:
@@ -76,7 +65,7 @@ def read(rgb: np.ndarray, spell: Speller, known: dict[bytes, ocr.Spelling] | Non
                 break
         return best[1]
 
-    return list(runtime.ordered_map(line, ocr.detect(rgb), runtime.cores()))
+    return list(runtime.ordered_map(line, quads, runtime.cores()))
 
 
 def _offsets(line: Line, starts: np.ndarray, origin: int) -> tuple[np.ndarray, np.ndarray]:
@@ -86,7 +75,7 @@ def _offsets(line: Line, starts: np.ndarray, origin: int) -> tuple[np.ndarray, n
     return offsets @ along, offsets @ (-along[1], along[0])
 
 
-def rows(lines: list[Line]) -> Iterator[list[Line]]:
+def _rows(lines: list[Line]) -> Iterator[list[Line]]:
     """Lines joined with those that follow closely on their right: a detector splits a card's number at its gaps."""
     starts, following = np.array([line.quad[0] for line in lines]), {}
     for i, line in enumerate(lines):
@@ -105,7 +94,7 @@ def rows(lines: list[Line]) -> Iterator[list[Line]]:
             yield row
 
 
-def wrapped(found: list[list[Line]]) -> Iterator[tuple[list[Line], list[Line]]]:
+def _wrapped(found: list[list[Line]]) -> Iterator[tuple[list[Line], list[Line]]]:
     """Each row with the one below it in the same paragraph."""
     starts = np.array([row[0].quad[0] for row in found])
     for row in found:
@@ -113,3 +102,32 @@ def wrapped(found: list[list[Line]]) -> Iterator[tuple[list[Line], list[Line]]]:
         near = (np.abs(ahead) < 3) & (below > 0.5) & (below < 2)
         if near.any():
             yield row, found[np.flatnonzero(near)[below[near].argmin()]]
+
+
+def _text(row: list[Line]) -> str:
+    return " ".join(line.text for line in row)
+
+
+def _located(row: list[Line], start: int, end: int) -> Iterator[np.ndarray]:
+    """The corners around a span of `_text(row)`, in each line that it touches."""
+    offset = 0
+    for line in row:
+        first, last = max(0, start - offset), min(len(line.text), end - offset)
+        if first < last:
+            yield line.part(first, last)
+        offset += len(line.text) + 1
+
+
+def search(
+    lines: list[Line], find: Callable[[str], list[Match]], runs_on: Callable[[str, Match], bool] = lambda *_: True
+) -> Iterator[tuple[str, np.ndarray]]:
+    """The kind and the corners of what `find` matches in the rows of a page.
+
+    A match may go on into the next row, if `runs_on` says so from the first row's text.
+    """
+    rows = list(_rows([line for line in lines if line.text]))
+    matches = [(row, match) for row in rows for match in find(_text(row))]
+    for first, second in _wrapped(rows):
+        across = (match for match in find(_text(first + second)) if match.start < len(_text(first)) < match.end)
+        matches += [(first + second, match) for match in across if runs_on(_text(first), match)]
+    return ((kind, box) for row, (kind, start, end) in matches for box in _located(row, start, end))

@@ -1,0 +1,1 @@
+"""All that lies between a user's picture and the network."""
