@@ -52,6 +52,18 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint_and_the_best_m
     close(network.get_weights()[0], record.load_checkpoint(tmp_path / "b/checkpoint.npz")[1][0])
 
 
+def test_a_fine_tune_that_only_gets_worse_returns_its_start(tmp_path):
+    start = fit(tmp_path / "start", Line(), steps=3)
+    tuned = fit(tmp_path / "tuned", Line(), scores=(2, 1), init=start)
+    for folder, network in zip((start, tuned), networks := (Fit().network, Fit().network), strict=True):
+        store.load_weights(network, folder)
+    close(networks[1].get_weights()[0], networks[0].get_weights()[0])
+    assert [(row["step"], row["val_score"]) for row in log(tmp_path / "tuned") if row["val_score"]] == [
+        ("0", "2"),
+        ("40", "1"),
+    ]
+
+
 def test_without_validation_the_last_weights_are_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(loop._Run, "validations", 4)
     store.load_weights(network := Fit().network, fit(tmp_path, Line(), scores=(), validate=False))

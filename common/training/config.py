@@ -62,7 +62,7 @@ class Options:
     pool: int | None = None
     """For a GPU that outruns the workers: keep the newest N batches, and train on those without waiting."""
     validate: bool = True
-    """Score checkpoints and keep the best. Without it, the last is kept."""
+    """Score no checkpoint, and keep the last. By default the best is kept, which may be that of --init."""
     devices: int | None = None
     """Devices of this machine that share each batch. Default: all GPUs, else the CPU as one."""
     coordinator: str | None = None

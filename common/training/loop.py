@@ -243,6 +243,9 @@ def train(job: Job, options: Options) -> Path:
     with closing(run.feed()) as feed, precision(run.schedule.mixed):
         with run.team.scope():
             run.build(feed[run.state.step], values)
+        if options.init and options.validate and not values:  # so that the run never returns worse than its start
+            run.state.log.append({"step": 0, "seconds": 0.0})
+            run.validate()
         run.steps(feed, origin)
         if run.writes and not record.validated(run.state):  # killed during the last validation
             run.validate()
