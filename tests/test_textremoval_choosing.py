@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import printed
+from PIL import Image
 
 from common import images, ocr, regions
 from common.errors import InputError
@@ -19,6 +20,15 @@ def test_no_kept_pixel_changes(remover, sign, form):
     assert (result.image == sign)[mask > 0].all()
     assert not (result.mask & mask).any()
     assert result.image[150:200, 430:690].std((0, 1)).max() < 10 < sign[150:200, 430:690].std((0, 1)).max()
+
+
+def test_kept_pixels_of_a_16_bit_scan_keep_their_depth(tmp_path, command):
+    deep = printed("Keep this", margin=20)[..., 0].astype(np.uint16) * 256 + 77
+    Image.fromarray(deep).save(tmp_path / "a.png")
+    command("textremoval", tmp_path / "a.png", "-o", tmp_path / "b.png", "--keep", "0,0,70,60")
+    result = np.asarray(Image.open(tmp_path / "b.png"))
+    assert (result == deep)[:60, :70].all()
+    assert result[:, 76:].min() > 200 * 256
 
 
 def test_a_kept_mask_of_another_size_is_refused(remover, sign):

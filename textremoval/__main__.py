@@ -16,7 +16,7 @@ from common.errors import InputError, UsageError
 from common.files import find
 from common.matching import Terms, read_words, split_words
 from common.region_files import parse_box, read_regions
-from common.regions import grow
+from common.regions import grow, mask_of
 from textremoval import TextRemover
 
 _TABLES = {".txt", ".csv", ".tsv"}
@@ -147,7 +147,7 @@ def main(
             areas.extend([result.mask] if mask_targets else [])
             if dry_run:
                 return images.Page(result.image, dpi=page.dpi)
-            changed = None if page.deep is None else grow(result.mask)
+            changed = None if page.deep is None else grow(result.mask) & ~mask_of(kept, page.deep.shape)
             return page.edited(result.image, changed)
 
         images.save(item.target, map(erased, images.pages(item.path)))

@@ -14,7 +14,7 @@ from textremoval.inference import window, windows
 from textremoval.inference.detection import Candidate, candidates
 
 _LINE = 2.2  # length over thickness, from which on something has the shape of a word
-_SURE = 0.915  # the detector's likelihood at which such a shape needs no other evidence
+_SURE, _SURE_BLOT = 0.915, 0.95  # the detector's likelihood at which that, and any shape, needs no other evidence
 _LEAST_STROKES = 0.1  # of a core
 _WELL_READ = 0.9  # the reader's confidence at which two characters need no strokes
 _STROKELESS = 0.8  # and the likelihood from which they are tried: letters as bright as their ground show none
@@ -39,7 +39,7 @@ _FOR_LARGE = _Evidence(0.6, 0.905, 0.93, (0.97, 0.9, 0.75))
 
 
 def _is_sure(line: Candidate) -> bool:
-    return line.likelihood >= _SURE and line.length >= _LINE * line.thickness
+    return line.likelihood >= (_SURE if line.length >= _LINE * line.thickness else _SURE_BLOT)
 
 
 def _stroke_share(graph: runtime.Graph, rgb: np.ndarray, line: Candidate) -> float:

@@ -14,6 +14,7 @@ TILE = 512  # longer regions are split, at that scale
 _RESOLVED = 0.25  # the share of its edge energy that a region must keep when reduced
 _WELL_RESOLVED = 0.87  # and over the last halving, unless it has the shape of one line:
 _LINE = 6.0  # its area over its squared thickness
+_LEAST_TEXTURED = 400  # px of fill, at that scale; a smaller one is not seen to be smooth
 _LEAST_COVER = 64  # of 255; a pixel that the network covers less keeps its full resolution
 
 
@@ -107,7 +108,7 @@ def textured(xp: Any, infer: Infer | None, config: NetworkConfig, erased: Array,
     near = xp.maximum(start - first - texture.NEAR * factor, 0) // cell * cell
     extent = -(-(xp.minimum(stop + texture.NEAR * factor, last) - first - near) // cell) * cell
     opacity = xp.minimum(xp.crop(holes, start, stop), xp.dilate(window.draw(start, stop), REACH))
-    picture, origin = xp.mirrored(erased, first, last), first + near
+    origin = first + near
 
     def find_text(small: Array) -> Array:
         if infer is None:
@@ -117,6 +118,9 @@ def textured(xp: Any, infer: Infer | None, config: NetworkConfig, erased: Array,
         strokes = infer(image=image, region=everywhere, own=everywhere)["strokes"][0, 0]
         return xp.dilate(xp.binary(strokes > 127), REACH)
 
-    wanted = xp.placed(opacity, start - origin, extent)
-    paint = texture.restore(xp, picture, xp.mirrored(holes, first, last), wanted, near, factor, find_text)
-    return Patch(start, stop, xp.crop(paint, start - origin, stop - origin), opacity, opacity)
+    paint = xp.crop(erased, start, stop)
+    if xp.total(xp.f32(opacity[::factor, ::factor] > 0)) > _LEAST_TEXTURED:
+        wanted, picture = xp.placed(opacity, start - origin, extent), xp.mirrored(erased, first, last)
+        paint = texture.restore(xp, picture, xp.mirrored(holes, first, last), wanted, near, factor, find_text)
+        paint = xp.crop(paint, start - origin, stop - origin)
+    return Patch(start, stop, paint, opacity, opacity)
