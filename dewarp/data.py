@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from common import images, warp
-from common.synth import bending, camera, desk, pages
+from common.synth import bending, camera, desk, pages, text
 from common.synth.assets import Assets, Rng, log_uniform, pick
 from common.training.feed import WHOLE, Batch, Shard, share_of, shuffled
 from dewarp import extract
@@ -124,7 +124,7 @@ class Photos:
         real = share_of(position, self.real_share)
         example = None if real is None else self.maps[shuffled(seed, real, len(self.maps))]
         shape = self._shape(rng, page.image.shape[1] / page.image.shape[0], example)
-        if flat := config.checks and rng.random() < 0.06:
+        if flat := config.checks and rng.random() < 0.08:
             inset = rng.uniform(0, 0.25, (2, 2)) * (rng.random() < 0.3)  # a cut of a scan is flat too
             shape = bending.Shape(
                 ((_UNIT - inset[0]) / (1 - inset.sum(0))).astype(np.float32), np.ones_like(shape.shade)
@@ -138,7 +138,10 @@ class Photos:
         centres = (warp.identity(config.size // 6, config.size // 6, (1, 1)) * (config.size - 1) + 0.5) / config.size
         places = (low + warp.to_page(target, centres, 4) / (bending.NODES - 1) * (high - low)).astype(np.float32)
         dense = warp.enlarge(places, (config.size, config.size))
-        if flat:
+        if flat and rng.random() < 0.3:  # a picture with no page in it is left as it is, too
+            image = text.photo_crop(rng, self.assets, (config.size, config.size, 3), log_uniform(rng, 0.3, 1))
+            page = page._replace(foreground=np.zeros_like(page.foreground))
+        elif flat:
             image = cv2.convertScaleAbs(
                 desk.lookup(page.image, dense, cv2.BORDER_REPLICATE), alpha=rng.uniform(0.8, 1.1)
             )

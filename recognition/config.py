@@ -10,6 +10,7 @@ from common.training.config import Schedule
 GRAPH_VERSION = 4  # raise it when `infer` changes, so that stored graphs are made anew
 
 PRINTABLE = string.digits + string.ascii_letters + string.punctuation + " "
+LATIN = PRINTABLE + "".join(filter(str.isalpha, map(chr, range(0xC0, 0x100)))) + "Œœ€£¥¢₹₽₩¡¿«»°§©®±×÷µ²³¼½¾"
 MAX_WIDTH = 4096  # of the network's input: a line of about 300 characters
 
 
@@ -75,7 +76,7 @@ class Recipe:
 PAPER = Recipe()
 COMPACT = Recipe(
     NetworkConfig(
-        alphabet=PRINTABLE,
+        alphabet=LATIN,
         height=32,
         width=None,
         stem="plain",

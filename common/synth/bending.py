@@ -11,6 +11,7 @@ from common.synth.assets import Rng, log_uniform, pick
 NODES = 64
 _FINE = 2 * NODES - 1  # the nodes of the surface, so that creases are lit sharply
 _KINDS = "plane", "curl", "curl", "book", "book", "fold", "fold", "folds", "folds", "crumple", "crumple", "crumple"
+CAREFUL_SHARE = 0.14  # of photos, taken from straight above a sheet that lies nearly flat
 _STEPS = np.linspace(-1, 1, 129)
 
 
@@ -69,12 +70,12 @@ def _crumple(rng: Rng, points: np.ndarray, steepness: float) -> None:
         points[plane] -= np.cumsum(slack - slack.mean(axis, keepdims=True) * 0.7, axis) / _FINE
 
 
-def _surface(rng: Rng, aspect: float) -> tuple[np.ndarray, int]:
+def _surface(rng: Rng, aspect: float, kind: str) -> tuple[np.ndarray, int]:
     """x, y and z planes of a sheet whose longer side is 1."""
     half = np.array([aspect, 1]) / max(aspect, 1) / 2
     flat = np.stack(np.meshgrid(*(np.linspace(-h, h, _FINE, dtype=np.float32) for h in half)), -1)
     points = np.stack([flat[..., 0], flat[..., 1], np.zeros_like(flat[..., 0])])
-    kind, spine = pick(rng, _KINDS), 0
+    spine = 0
 
     def direction(square: float) -> float:
         return np.pi / 2 * rng.integers(4) + rng.normal(0, 0.05) if rng.random() < square else rng.uniform(0, 2 * np.pi)
@@ -92,7 +93,7 @@ def _surface(rng: Rng, aspect: float) -> tuple[np.ndarray, int]:
         angle = rng.normal(0, 0.33 if kind == "fold" else 0.2)
         _bend(points, flat, direction(0.75 if kind == "fold" else 0.3), angle * (crease - crease[32:97].mean()))
     if kind == "crumple" or rng.random() < (0.4 if kind == "folds" else 0.15):
-        _crumple(rng, points, rng.uniform(0.08, 0.3) if kind == "crumple" else 0.035)
+        _crumple(rng, points, rng.uniform(0.08, 0.4) if kind == "crumple" else 0.035)
     return points, spine
 
 
@@ -133,11 +134,15 @@ def bent(rng: Rng, aspect: float, square: bool = False) -> Shape:
 
     The photo is squeezed to a square, as a network's input is. With `square` it is one, and shows the whole sheet.
     """
+    careful = rng.random() < CAREFUL_SHARE
     while True:
-        points, spine = _surface(rng, aspect)
+        points, spine = _surface(rng, aspect, "plane" if careful else pick(rng, _KINDS))
         overflow = rng.random() < (0.6 if spine else 0.1) and not square
         tilt = rng.normal(0, (0.12 if overflow else 0.26), 2).clip(-0.7, 0.7)
         turn = rng.normal(0, 0.05 if overflow else 0.14) if overflow or rng.random() < 0.7 else rng.uniform(-0.8, 0.8)
+        if careful:
+            care = log_uniform(rng, 0.01, 0.3)
+            tilt, turn, points[2] = care * tilt, care * turn, care * points[2]
         rotation = cv2.Rodrigues(np.array([0, 0, turn]))[0] @ cv2.Rodrigues(np.array([*tilt, 0.0]))[0]
         x, y, z = np.einsum("ij,jrc->irc", rotation.astype(np.float32), points[:, ::2, ::2])
         grid = framed(rng, np.stack([x, y], -1) / (z + rng.uniform(0.9, 2.0))[..., None], overflow, square)

@@ -24,6 +24,8 @@ def _background(rng: Rng, assets: Assets, side: int, paper: np.ndarray) -> np.nd
         return camera.relight(cloth, cv2.merge([_wrinkles(rng, shape, int(rng.integers(3, 14)))] * 3))
     wood = np.array([1, 0.65, 0.35]) * rng.uniform(60, 220)
     desk = text.gradient(rng, shape, wood if rng.random() < 0.35 else text.colour(rng), 12)
+    if rng.random() < 0.15:  # a mat of one colour
+        return text.flat(shape, desk[0, 0])
     share = rng.uniform(0, 0.4)
     desk = cv2.addWeighted(desk, 1 - share, text.photo_crop(rng, assets, shape, 0.5), share, 0)
     for _ in range(rng.integers(1, 7) if rng.random() < 0.5 else 0):  # joints, cables and the desk's edge
@@ -34,6 +36,8 @@ def _background(rng: Rng, assets: Assets, side: int, paper: np.ndarray) -> np.nd
 
 def _light(rng: Rng, side: int) -> np.ndarray:
     """A gain for each pixel and channel: the colour of the lamps, and shadows cast across page and desk alike."""
+    if rng.random() < 0.12:  # even light too, or that alone would mark a scan
+        return np.ones((side, side, 3), np.float32)
     tint = 0.07 if rng.random() < 0.7 else 0.5
     knots = np.exp(
         tint * (rng.standard_normal(3) + 0.5 * rng.standard_normal((2, 2, 3))) + rng.normal(0, 0.12, (2, 2, 1))

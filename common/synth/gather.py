@@ -1,5 +1,6 @@
-"""Gather openly licensed fonts and an English word list: `python -m common.synth.gather --out assets`."""
+"""Gather openly licensed fonts and word lists: `python -m common.synth.gather --out assets`."""
 
+import random
 import shutil
 import subprocess
 import tarfile
@@ -64,6 +65,21 @@ WORD_LISTS = {
     "english-upper.50": 2,
     "english-proper-names.50": 2,
 }
+# Debian's word lists of other languages, and how many of each one's words with accents are drawn.
+ACCENTED_LISTS = {
+    "french": 5000,
+    "ngerman": 4000,
+    "spanish": 3000,
+    "portuguese": 2500,
+    "danish": 1500,
+    "italian": 600,
+}
+
+
+def _accented_words(path: Path, count: int) -> list[str]:
+    """Short words are preferred, as they are in print."""
+    words = [word for word in path.read_text("utf-8").split() if word.isalpha() and "z" < max(word) <= "ÿ"]
+    return random.Random(0).choices(words, [0.6 ** max(len(word), 5) for word in words], k=count)
 
 
 def _call(*command: str, folder: Path) -> None:
@@ -82,18 +98,19 @@ def _copy(files: list[Path], folder: Path) -> None:
 
 
 def gather(out: Path = Path("assets")) -> None:
-    """Download Debian's and Fontsource's font packages and the SCOWL word lists. Nothing is installed.
+    """Download Debian's and Fontsource's font packages and word lists. Nothing is installed.
 
     Args:
         out: Receives fonts/<package>/ with each package's licence, and words.txt.
     """
     with tempfile.TemporaryDirectory() as name, console.status("Downloading fonts"):
         temp = Path(name)
-        _call("apt-get", "download", "scowl", *(f"fonts-{font}" for font in DEBIAN_FONTS), folder=temp)
+        packages = "scowl", *(f"w{language}" for language in ACCENTED_LISTS), *(f"fonts-{x}" for x in DEBIAN_FONTS)
+        _call("apt-get", "download", *packages, folder=temp)
         for deb in temp.glob("*.deb"):
             root = temp / deb.name.split("_")[0]
             _call("dpkg-deb", "-x", deb.name, root.name, folder=temp)
-            if root.name != "scowl":
+            if root.name.startswith("fonts-"):
                 _copy([*root.rglob("*.[ot]t[fc]"), *root.rglob("copyright")], out / "fonts" / root.name)
         _call("npm", "pack", *(f"@fontsource/{font}" for font in FONTSOURCE), folder=temp)
         for package in temp.glob("*.tgz"):
@@ -107,6 +124,8 @@ def gather(out: Path = Path("assets")) -> None:
             for word in (temp / "scowl/usr/share/dict/scowl" / file).read_text("utf-8").split() * repeats
             if word.isascii() and word.isalpha()
         ]
+        for language, count in ACCENTED_LISTS.items():
+            words += _accented_words(temp / f"w{language}/usr/share/dict" / language, count)
     (out / "words.txt").write_text("\n".join(words) + "\n", "utf-8")
     print(f"{out}: {sum(1 for _ in out.glob('fonts/*/*.*'))} font files, {len(set(words))} words")
 

@@ -29,8 +29,8 @@ def _plain_font(rng: Rng, assets: Assets, characters: str) -> Font | None:
 
 
 class _Setter:
-    def __init__(self, rng: Rng, assets: Assets, shape: tuple[int, int], em: int) -> None:
-        self.rng, self.assets, self.em = rng, assets, em
+    def __init__(self, rng: Rng, assets: Assets, shape: tuple[int, int], em: int, capitals: bool = False) -> None:
+        self.rng, self.assets, self.em, self.capitals = rng, assets, em, capitals
         kind = rng.random()
         paper = np.full(3, 255.0) if kind < 0.5 else 255 - rng.uniform(0, 45) * rng.uniform((0, 0.3, 0.5), 1)
         paper = paper if kind < 0.88 else text.colour(rng)
@@ -55,7 +55,7 @@ class _Setter:
         content = (
             strings.chinese(self.rng, count) if self.chinese else strings.sentence(self.rng, self.assets, 3 * count)
         )
-        content = "".join(filter(font.characters.__contains__, content))
+        content = "".join(filter(font.characters.__contains__, content.upper() if self.capitals else content))
         fits = int(np.searchsorted(np.cumsum([font.glyph(character, em).advance for character in content]), width))
         return content[:fits].rsplit(" ", 1)[0].strip()
 
@@ -165,7 +165,8 @@ def typeset(rng: Rng, assets: Assets, width: int = 800) -> Page:
     kind = pick(rng, ("prose", "prose", "report", "report", "magazine", "invoice", "invoice", "invoice", "receipt"))
     shape = round(width * rng.uniform(1.25, 1.55)), width
     shape = (shape[0], width // 2) if kind == "receipt" else shape[::-1] if rng.random() < 0.07 else shape
-    page = _Setter(rng, assets, shape, max(6, round(width * log_uniform(rng, 0.013, 0.028))))
+    em = max(6, round(width * log_uniform(rng, 0.013, 0.028)))
+    page = _Setter(rng, assets, shape, em, capitals=rng.random() < (0.75 if kind == "receipt" else 0.04))
     if rng.random() < 0.12:  # a band of colour that runs off the sheet
         y = pick(rng, (0, shape[0]))
         page.bar(0, y, shape[1], abs(y - int(shape[0] * rng.uniform(0.02, 0.06))), page.accent)

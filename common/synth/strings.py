@@ -5,11 +5,16 @@ import string
 from common.synth.assets import CHINESE, Assets, Rng, pick
 
 PRINTABLE = string.digits + string.ascii_letters + string.punctuation
-# '#' stands for a digit, '^' for a capital and '~' for a word.
+_ACCENTED = "ßàáâãäåæçèéêëìíîïðñòóôõöøùúûüýþÿœ"
+_CURRENCIES = "$$$€€€€£££¥¢₹₽₩"  # each as often as it is drawn
+# '#' stands for a digit, '^' for a capital, '~' for a word and '¤' for a currency sign.
 _PATTERNS = (
     *"# ## ## ### ### #### #### ##### ######## 19## 20## #.## ##.## $#.## $## $#,###.## ##% ##:## #/# -#.#".split(),
     *"##/##/20## 20##-##-## ###-#### ###-###-#### ###.###.#### ^# ^## ^^### ^^-#### #^^^### ##th ##kg #x#".split(),
     *"~@~.com ~.~@~.org ~##@~.net www.~.com ~.com https://~.org/~ ~_~ ~-~ ~/~ ~'s ~&~ ^.^. ~=# ~+~".split(),
+    *"¤# ¤## ¤#.## ¤##.## ¤###.## ¤#,### ##¤ #,##¤ ##,##¤ ##^ #^ ###^ ^#^#^# ##^^# #.###,## ##.##.20##".split(),
+    *"##°C ##° §## ©20## ~® ±#.# ##×## #÷# ##µm ##m² #m³ #½ #¼ ¾ «~» ¿~? ¡~!".split(),
+    *("¤ ###.##", "¤ ##", "##,## ¤", "# ###,## ¤", "## ## ## ##", "### ### ###", "^^# #^^"),
     "(###) ###-####",
     "+## ### ######",
     "#### #### #### ####",
@@ -39,17 +44,18 @@ def random_string(rng: Rng, alphabet: str, length: int) -> str:
 def _fill(rng: Rng, assets: Assets, mark: str) -> str:
     if mark == "~":
         return assets.word(rng).lower()
-    return pick(rng, {"#": string.digits, "^": string.ascii_uppercase}.get(mark, mark))
+    return pick(rng, {"#": string.digits, "^": string.ascii_uppercase, "¤": _CURRENCIES}.get(mark, mark))
 
 
 def _token(rng: Rng, assets: Assets, case: float) -> str:
     kind = rng.random()
-    if kind < 0.11:
+    if kind < 0.12:
         return "".join(_fill(rng, assets, mark) for mark in pick(rng, _PATTERNS))
     if kind < 0.14:
         return random_string(rng, PRINTABLE, int(rng.integers(1, 9)))
     if kind < 0.20:
-        word = random_string(rng, string.ascii_lowercase, int(rng.integers(1, 8)))
+        letters = string.ascii_lowercase + _ACCENTED * (rng.random() < 0.2)
+        word = random_string(rng, letters, int(rng.integers(1, 8)))
     else:
         word = min(assets.word(rng), assets.word(rng), key=len)  # dictionaries are richer in long words than signs
         if kind < 0.32:
