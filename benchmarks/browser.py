@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common import images
+from common.io import images
 from common.synth import text
 from common.synth.assets import Font, Rng
 

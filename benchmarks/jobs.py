@@ -8,8 +8,10 @@ import numpy as np
 
 from benchmarks.redaction import generated
 from benchmarks.timing import process
-from common import images, lines, ocr, tables
 from common.cli import run
+from common.io import images
+from common.ocr import lines, paddle
+from common.reports import tables
 from inkwright import pdf
 
 
@@ -32,7 +34,7 @@ def main(files: int = 200, pages: int = 500) -> None:
             rows.append({"job": "PDF in and out", "files or pages": count, "seconds": seconds, "peak MB": megabytes})
     started, sample = time.perf_counter(), notes[:20]
     for note in sample:
-        lines.read(note, ocr.detect(note), ocr.spell)
+        lines.read(note, paddle.detect(note), paddle.spell)
     tables.show(f"One round of detection and OCR: {(time.perf_counter() - started) / len(sample):.3f} s a file", rows)
 
 

@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 
 from benchmarks import browser
-from common import images, tables
 from common.cli import run
+from common.io import images
+from common.io.regions import grow
 from common.metrics.fidelity import psnr
-from common.regions import grow
-from common.sheets import sheet
+from common.reports import tables
+from common.reports.sheets import sheet
 from common.synth import strings, text
 from common.synth.assets import Assets, Rng, log_uniform
 from textremoval import TextRemover

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import process
-from common import images, tables
 from common.cli import run
+from common.io import images
+from common.reports import tables
 
 
 def main(count: int = 10_000) -> None:

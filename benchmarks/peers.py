@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from common import ocr
+from common.ocr import paddle
 
 NAMES = {"textremoval": "Telea", "recognition": "RapidOCR", "dewarp": "UVDoc", "quality": "RapidOCR, whole page"}
 
@@ -24,7 +24,7 @@ def load(paper: str) -> Callable[..., Any]:
 
         model = Unwarp()
         return lambda photo: np.asarray(model.inference(Image.fromarray(photo)))
-    return ocr.read_line if paper == "recognition" else ocr.read_text
+    return paddle.read_line if paper == "recognition" else paddle.read_text
 
 
 if __name__ == "__main__":

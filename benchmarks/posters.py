@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from benchmarks import browser
-from common import images
 from common.cli import progress, run
+from common.io import images
 from common.synth import strings, text
 from common.synth.assets import Assets, Rng, log_uniform, pick
 

@@ -9,8 +9,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from common import images, ocr, tables
 from common.cli import run
+from common.io import images
+from common.ocr import paddle
+from common.reports import tables
 from common.synth import camera, strings, text
 from common.synth.assets import Assets, Rng, pick
 from dewarp import datasets
@@ -54,7 +56,7 @@ def sets(data: Path, every: int) -> Iterator[tuple[str, list[np.ndarray]]]:
 
 def read(picture: np.ndarray) -> tuple[list[str], Counter[str]]:
     """The secrets, and the other words."""
-    lines = "\n".join(line.text for line in ocr.read_page(picture))
+    lines = "\n".join(line.text for line in paddle.read_page(picture))
     return SECRET.findall(lines), Counter(re.findall(r"\w+", SECRET.sub(" ", lines).lower()))
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.timing import milliseconds
-from common import images
+from common.io import images
 
 
 def measure(version: str, folders: list[Path]) -> Iterator[dict[str, float]]:

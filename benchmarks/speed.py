@@ -16,9 +16,10 @@ import cv2
 
 from benchmarks import peers
 from benchmarks.timing import Item, milliseconds, process
-from common import images, tables
 from common.cli import run
-from common.files import find
+from common.io import images
+from common.io.files import find
+from common.reports import tables
 from dewarp import Dewarper
 from dewarp import datasets as photo_sets
 from quality import QualityScorer

@@ -10,15 +10,17 @@ import numpy as np
 import tyro
 
 from benchmarks.timing import milliseconds, process
-from common import images, ocr, regions, tables
 from common.cli import run
-from common.files import find
+from common.io import images, regions
+from common.io.files import find
+from common.ocr import paddle
+from common.reports import tables
 from textremoval import TextRemover
 from textremoval.evaluate import telea
 
 
 def detected(image: np.ndarray) -> np.ndarray:
-    engine = ocr.engine(**{"Global.use_rec": False, "Global.use_cls": False})
+    engine = paddle.engine(**{"Global.use_rec": False, "Global.use_cls": False})
     boxes = engine(cv2.cvtColor(image, cv2.COLOR_RGB2BGR)).boxes
     return regions.draw(() if boxes is None else boxes, image.shape)
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from benchmarks import peers
-from common import tables
 from common.cli import run
+from common.reports import tables
 from dewarp import Dewarper, datasets
 from dewarp.evaluate import READERS, compare
 

@@ -7,9 +7,17 @@ Code that takes either module as its `xp` is written once for the predictor and 
 import cv2
 import numpy as np
 
+from common import warp
+from common.io import images
+
 amax, arange, argmin, argsort, asarray, clip = np.max, np.arange, np.argmin, np.argsort, np.asarray, np.clip
 concatenate, exp, log, maximum, mean, minimum = np.concatenate, np.exp, np.log, np.maximum, np.mean, np.minimum
 nonzero, reshape, stack, take, total, where = np.argwhere, np.reshape, np.stack, np.take, np.sum, np.where
+amin, any_true, ceil, rint, sqrt, zeros = np.min, np.any, np.ceil, np.rint, np.sqrt, np.zeros
+
+
+def i32(x: np.ndarray) -> np.ndarray:
+    return np.asarray(x, np.int32)
 
 
 def f32(x: np.ndarray) -> np.ndarray:
@@ -45,7 +53,7 @@ def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return cv2.absdiff(a, b)
 
 
-def largest(colours: np.ndarray) -> np.ndarray:
+def max_norm(colours: np.ndarray) -> np.ndarray:
     """Of the three colours' sizes. A reduction over that axis takes longer."""
     sizes = np.abs(colours)
     return np.asarray(np.maximum(np.maximum(sizes[..., 0], sizes[..., 1]), sizes[..., 2]))
@@ -85,9 +93,38 @@ def erode(plane: np.ndarray, radius: int) -> np.ndarray:
     return cv2.erode(plane, np.ones((2 * radius + 1, 2 * radius + 1), np.uint8))
 
 
-def inscribed(mask: np.ndarray) -> int:
+def inscribed_side(mask: np.ndarray) -> int:
     """The side of the largest upright square in a mask, rounded up to an odd number; or −1."""
     return 2 * int(cv2.distanceTransform(pad(mask, 1), cv2.DIST_C, 3).max()) - 1
+
+
+def resize(x: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    return x if (size(x) == extent).all() else images.resized(x, tuple(np.asarray(extent).tolist()))
+
+
+def remap(x: np.ndarray, grid: np.ndarray, extent: np.ndarray, black_outside: bool = False) -> np.ndarray:
+    """The picture of the size `extent` along a backward map, which is (x, y) in pixels at a few nodes."""
+    return warp.remap(
+        x, grid, tuple(np.asarray(extent).tolist()), cv2.BORDER_CONSTANT if black_outside else cv2.BORDER_REPLICATE
+    )
+
+
+def rot90(x: np.ndarray, turns: int) -> np.ndarray:
+    return np.ascontiguousarray(np.rot90(x, turns))
+
+
+def wrap(x: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    """Repeated below and to the right, up to the size `extent`."""
+    below, right = (extent - size(x)).tolist()
+    return cv2.copyMakeBorder(x, 0, below, 0, right, cv2.BORDER_WRAP) if below or right else x
+
+
+def mean_filter(plane: np.ndarray, side: int) -> np.ndarray:
+    return cv2.blur(plane, (side, side))
+
+
+def grid_points(ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
+    return np.stack(np.meshgrid(ys, xs, indexing="ij"), -1)
 
 
 def reduce(x: np.ndarray, factor: int) -> np.ndarray:
@@ -119,20 +156,20 @@ def with_crop(x: np.ndarray, start: np.ndarray, part: np.ndarray) -> np.ndarray:
     return result
 
 
-def mirrored(x: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+def mirror_crop(x: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
     """A crop that goes on as a mirror image below and to the right of the picture."""
     part = crop(x, start, stop)
     below, right = (stop - start - part.shape[:2]).tolist()
     return cv2.copyMakeBorder(part, 0, below, 0, right, cv2.BORDER_REFLECT) if below or right else part
 
 
-def placed(plane: np.ndarray, start: np.ndarray, extent: np.ndarray) -> np.ndarray:
+def place(plane: np.ndarray, start: np.ndarray, extent: np.ndarray) -> np.ndarray:
     """Zeros of the size `extent`, with the plane at `start`."""
     below, right = (extent - start - plane.shape).tolist()
     return cv2.copyMakeBorder(plane, int(start[0]), below, int(start[1]), right, cv2.BORDER_CONSTANT, value=0)
 
 
-def displaced(picture: np.ndarray, offsets: np.ndarray, origin: np.ndarray) -> np.ndarray:
+def displace(picture: np.ndarray, offsets: np.ndarray, origin: np.ndarray) -> np.ndarray:
     """For each pixel of an area that starts at `origin`, the picture's pixel at its offset, or at the edge."""
     places = cv2.merge([offsets[..., axis] + np.float32(origin[axis]) for axis in (1, 0)])
     return cv2.remap(picture, places, None, cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
@@ -149,9 +186,14 @@ def _squares(x: np.ndarray, side: int) -> np.ndarray:
     return np.ndarray(shape, x.dtype, x, strides=(*x.strides[:2] * 2, x.itemsize))
 
 
+def squares(x: np.ndarray, corners: np.ndarray, side: int) -> np.ndarray:
+    """(N, side, side, channels) squares, from their top left corners."""
+    return at(_squares(np.ascontiguousarray(x), side), corners)
+
+
 def blocks(x: np.ndarray, corners: np.ndarray, side: int) -> np.ndarray:
-    """(N, side, side, channels) squares, as floats, from their top left corners."""
-    return f32(at(_squares(np.ascontiguousarray(x), side), corners))
+    """`squares`, as floats."""
+    return f32(squares(x, corners, side))
 
 
 def with_blocks(x: np.ndarray, corners: np.ndarray, values: np.ndarray) -> np.ndarray:

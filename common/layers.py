@@ -1,64 +1,30 @@
-"""Layers that more than one paper uses, written with `keras.ops` alone."""
+"""Layers and operations that more than one paper uses, written with `keras.ops` alone."""
 
-from dataclasses import asdict
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import keras
-import numpy as np
 from keras import layers, ops
 
-from common import store
-
 Tensor = Any
+Shape = tuple[Any, ...]
 
 
-class ConfiguredModel(keras.Model):
-    """A paper's network, built whole from a frozen dataclass.
+class Layer(layers.Layer):
+    """A layer that a .keras file can name. Its output has the shape of its first input, unless it says otherwise."""
 
-    `call` is what training sees. `infer` is what the ONNX graph and the SavedModel are made from, and `signature`
-    gives the shape and type of each of its arguments.
-    """
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        keras.saving.register_keras_serializable(cls.__module__)(cls)
 
-    config_class: ClassVar[type]
-    signature: dict[str, tuple[tuple[int | None, ...], str]]
+    def compute_output_shape(self, shape: Shape) -> Any:
+        return shape
 
-    def __init__(self, config: Any, **kwargs: Any) -> None:
-        super().__init__(autocast=False, **kwargs)  # inputs stay float32 under mixed precision
-        self.config = config
 
-    def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "network": asdict(self.config)}
+class Float32Layer(Layer):
+    """A layer that keeps full precision when the others compute in bfloat16."""
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(store.configured(cls.config_class, config["network"]), name=config["name"])
-
-    def traced(self) -> Any:
-        """`infer` as a TensorFlow function for every input that `signature` allows."""
-        import tensorflow as tf
-
-        specs = [tf.TensorSpec(shape, dtype, name) for name, (shape, dtype) in self.signature.items()]
-        return tf.function(self.infer, input_signature=specs, autograph=False)
-
-    @cached_property
-    def _compiled(self) -> Any:
-        if keras.backend.backend() == "tensorflow":
-            return self.traced()
-        import jax
-
-        @jax.jit
-        def stateless(values: list[Tensor], inputs: dict[str, Tensor]) -> Any:
-            with keras.StatelessScope(list(zip(self.weights, values, strict=True))):
-                return self.infer(**inputs)
-
-        # One device's copy, so that a process of a larger run can predict without the others.
-        return lambda **inputs: stateless([variable.value.addressable_data(0) for variable in self.weights], inputs)
-
-    def run(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        """`infer` with arrays in and out, as `common.runtime.Graph` has it."""
-        outputs = self._compiled(**{name: ops.convert_to_tensor(array) for name, array in inputs.items()})
-        return {name: ops.convert_to_numpy(tensor) for name, tensor in outputs.items()}
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"dtype": "float32"})
 
 
 def conv(width: int, kernel: Any = 3, stride: Any = 1, **kwargs: Any) -> layers.Layer:
@@ -66,29 +32,38 @@ def conv(width: int, kernel: Any = 3, stride: Any = 1, **kwargs: Any) -> layers.
     return layers.Conv2D(width, kernel, stride, "same", **{"kernel_initializer": "he_normal", **kwargs})
 
 
-class InvertedResidual(layers.Layer):
-    """MobileNetV2's block: 1×1 expansion, 3×3 depthwise, linear 1×1 projection, and a residual where shapes allow."""
+def build_in_turn(stack: list[layers.Layer], shape: Shape) -> None:
+    for layer in stack:
+        layer.build(shape)
+        shape = layer.compute_output_shape(shape)
 
-    def __init__(self, width: int, stride: Any = 1, expansion: int = 4, normalize: bool = False, **kwargs: Any) -> None:
+
+class InvertedResidual(Layer):
+    """MobileNetV2's block: 1×1 expansion to `hidden` channels, 3×3 depthwise, and a linear 1×1 projection.
+
+    With `shortcut`, the input is added wherever it has the output's shape. With `normalize`, each has batch norm.
+    """
+
+    def __init__(
+        self, width: int, hidden: int, stride: int = 1, normalize: bool = False, shortcut: bool = True, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.width, self.stride, self.expansion, self.normalize = width, stride, expansion, normalize
+        self.width, self.hidden, self.stride, self.normalize, self.shortcut = width, hidden, stride, normalize, shortcut
 
-    def build(self, shape: tuple[Any, ...]) -> None:
-        self.residual = self.stride == 1 and shape[-1] == self.width
+    def build(self, shape: Shape) -> None:
+        self.residual = self.shortcut and self.stride == 1 and shape[-1] == self.width
         # Without batch norm, a long stack keeps its scale only if each residual branch starts small.
         gain = keras.initializers.VarianceScaling(0.1 if self.residual else 1.0)
         depthwise = keras.initializers.RandomNormal(stddev=(2 / 9) ** 0.5)
         self.convolutions = [
-            conv(shape[-1] * self.expansion, 1),
-            layers.DepthwiseConv2D(3, self.stride, "same", depthwise_initializer=depthwise),
-            conv(self.width, 1, kernel_initializer=gain),
+            conv(self.hidden, 1, name="expand"),
+            layers.DepthwiseConv2D(3, self.stride, "same", depthwise_initializer=depthwise, name="depthwise"),
+            conv(self.width, 1, kernel_initializer=gain, name="project"),
         ]
-        self.norms = [layers.BatchNormalization(momentum=0.9) for _ in range(3 if self.normalize else 0)]
-        for i, layer in enumerate(self.convolutions):
-            layer.build(shape)
-            shape = layer.compute_output_shape(shape)
-            if self.normalize:
-                self.norms[i].build(shape)
+        build_in_turn(self.convolutions, shape)
+        self.norms = [layers.BatchNormalization(momentum=0.9, name=f"norm_{i}") for i in range(3 * self.normalize)]
+        for norm, width in zip(self.norms, (self.hidden, self.hidden, self.width), strict=False):
+            norm.build((None, None, None, width))
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
         y = x
@@ -97,19 +72,71 @@ class InvertedResidual(layers.Layer):
             y = ops.relu6(y) if i < 2 else y
         return x + y if self.residual else y
 
-    def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (*self.convolutions[1].compute_output_shape(shape)[:-1], self.width)
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return shape[0], *(length and -(-length // self.stride) for length in shape[1:3]), self.width
 
 
 def upsample(x: Tensor, factor: int = 2, interpolation: str = "bilinear") -> Tensor:
     """Enlargement, also of a tensor whose size is unknown when traced."""
-    with keras.name_scope(f"upsample{factor}"):  # common/convert.py looks for this name
+    with keras.name_scope(f"upsample{factor}"):  # common/models/convert.py looks for this name
         shape = ops.shape(x)
         return ops.cast(ops.image.resize(x, (shape[1] * factor, shape[2] * factor), interpolation), x.dtype)
 
 
+def enlarged_shape(shape: Shape, factor: int, width: int) -> Shape:
+    return shape[0], *(length and length * factor for length in shape[1:3]), width
+
+
+class Upsample(Layer):
+    """Bilinear."""
+
+    def __init__(self, factor: int = 2, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.factor = factor
+
+    def call(self, x: Tensor) -> Tensor:
+        return upsample(x, self.factor)
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return enlarged_shape(shape, self.factor, shape[-1])
+
+
+class PixelShuffle(Float32Layer):
+    """Each cell's channels become a square of `factor` px."""
+
+    def __init__(self, factor: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.factor = factor
+
+    def call(self, x: Tensor) -> Tensor:
+        return ops.depth_to_space(x, self.factor) if self.factor > 1 else x
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return enlarged_shape(shape, self.factor, shape[-1] // self.factor**2)
+
+
+class Standardize(Float32Layer):
+    """Each picture (0..255) less its mean colour, at unit contrast unless it is nearly blank."""
+
+    def call(self, image: Tensor) -> Tensor:
+        axes = (1, 2) if image.shape[-1] > 1 else (1, 2, 3)  # ONNX Runtime is far faster over all the last axes
+        x = image - ops.mean(image, axes, keepdims=True)
+        return x * ops.rsqrt(ops.mean(x * x, (1, 2, 3), keepdims=True) + 16)
+
+
+def tokens(x: Tensor) -> Tensor:
+    """(batch, rows, columns, width) as (batch, tokens, width)."""
+    batch, rows, columns, width = ops.shape(x)
+    return ops.reshape(x, (batch, rows * columns if x.shape[2] else -1, width))
+
+
 def f32(x: Tensor) -> Tensor:
     return ops.cast(x, "float32")
+
+
+def as_output(x: Tensor, name: str, activation: str = "linear") -> Tensor:
+    """A named float32 tensor of a functional model."""
+    return layers.Activation(activation, dtype="float32", name=name)(x)
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
@@ -124,12 +151,6 @@ def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor |
     return ops.reshape(ops.transpose(ops.matmul(weights, split(value)), (0, 2, 1, 3)), (ops.shape(query)[0], -1, width))
 
 
-def tokens(x: Tensor) -> Tensor:
-    """(batch, rows, columns, width) as (batch, tokens, width)."""
-    batch, rows, columns, width = ops.shape(x)
-    return ops.reshape(x, (batch, rows * columns if x.shape[2] else -1, width))
-
-
 def gelu(x: Tensor) -> Tensor:
     """The tanh form: ONNX has no operator for the exact one's erfc."""
     return ops.gelu(x, approximate=True)
@@ -138,13 +159,6 @@ def gelu(x: Tensor) -> Tensor:
 def argmax(x: Tensor) -> Tensor:
     """Over the last axis. On floats, Keras's own inspects the sign bit, which ONNX cannot."""
     return ops.argmax(ops.cast(ops.equal(x, ops.max(x, -1, keepdims=True)), "int32"), -1)
-
-
-def standardized(image: Tensor) -> Tensor:
-    """Each picture (0..255) less its mean colour, at unit contrast unless it is nearly blank."""
-    axes = (1, 2) if image.shape[-1] > 1 else (1, 2, 3)  # ONNX Runtime is far faster over all the last axes
-    x = f32(image) - ops.mean(f32(image), axes, keepdims=True)
-    return x * ops.rsqrt(ops.mean(x * x, (1, 2, 3), keepdims=True) + 16)
 
 
 def cross_entropy(logits: Tensor, truth: Tensor, weight: Tensor = 1.0) -> Tensor:

@@ -1,16 +1,18 @@
 """Make a trained model the one in the package: `python -m common.ship PAPER RUN`."""
 
+import importlib
 import shutil
+import tempfile
 from pathlib import Path
 
 import h5py
 import numpy as np
 import tyro
 
-from common import store
 from common.cli import run
-from common.convert import write_graph
-from common.files import replacing
+from common.io.files import replacing
+from common.models import store
+from common.models.convert import write_graph
 
 
 def ship(paper: tyro.conf.Positional[str], model: tyro.conf.Positional[Path], name: str = "") -> None:
@@ -21,12 +23,19 @@ def ship(paper: tyro.conf.Positional[str], model: tyro.conf.Positional[Path], na
         model: A run's folder, or a model folder.
         name: Ship it beside the default model, as shipped/NAME.
     """
-    source, target = store.resolve(paper, model), store.resolve(paper, None) / name
-    store.fingerprint(paper, source)
+    models: store.ModelStore = importlib.import_module(f"{paper}.store").MODELS
+    network, target = models.load(model), models.shipped / name
+    with tempfile.TemporaryDirectory() as folder:
+        models.save(Path(folder), network)
+        _copy_halved(Path(folder), target)
+    write_graph(models, target)
+
+
+def _copy_halved(source: Path, target: Path) -> None:
     with (
         replacing(target / store.WEIGHTS) as temporary,
         h5py.File(source / store.WEIGHTS) as old,
-        h5py.File(temporary, "w") as new,
+        h5py.File(temporary, "w", libver="v110") as new,
     ):
 
         def copy(key: str, item: h5py.Group | h5py.Dataset) -> None:
@@ -37,7 +46,6 @@ def ship(paper: tyro.conf.Positional[str], model: tyro.conf.Positional[Path], na
 
         old.visititems(copy)
     shutil.copyfile(source / store.CONFIG, target / store.CONFIG)
-    write_graph(paper, target)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,17 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from common import warp
 from common.layers import Tensor
 
 amax, arange, argsort, asarray, concatenate = tf.reduce_max, tf.range, tf.argsort, tf.convert_to_tensor, tf.concat
 exp, log, maximum, mean, minimum = tf.exp, tf.math.log, tf.maximum, tf.reduce_mean, tf.minimum
 reshape, stack, take, total, where, at = tf.reshape, tf.stack, tf.gather, tf.reduce_sum, tf.where, tf.gather_nd
+amin, any_true, ceil, rint, sqrt, zeros = tf.reduce_min, tf.reduce_any, tf.math.ceil, tf.round, tf.sqrt, tf.zeros
+
+
+def i32(x: Tensor) -> Tensor:
+    return tf.cast(x, tf.int32)
 
 
 def f32(x: Tensor) -> Tensor:
@@ -60,7 +66,7 @@ def distance(a: Tensor, b: Tensor) -> Tensor:
     return tf.maximum(a, b) - tf.minimum(a, b)
 
 
-def largest(colours: Tensor) -> Tensor:
+def max_norm(colours: Tensor) -> Tensor:
     return tf.reduce_max(tf.abs(colours), -1)
 
 
@@ -106,7 +112,7 @@ def erode(plane: Tensor, radius: int) -> Tensor:
     return _in_floats(lambda x: -_max_filter(-x, radius), plane)
 
 
-def inscribed(mask: Tensor) -> Tensor:
+def inscribed_side(mask: Tensor) -> Tensor:
     sums = tf.pad(tf.cumsum(tf.cumsum(tf.cast(mask > 0, tf.int32), 0), 1), [[1, 0], [1, 0]])
     fits, too_large = tf.constant(0), tf.reduce_min(size(mask)) + 1
     while too_large - fits > 1:
@@ -115,6 +121,59 @@ def inscribed(mask: Tensor) -> Tensor:
         found = tf.reduce_any(held == side * side)
         fits, too_large = tf.where(found, side, fits), tf.where(found, too_large, side)
     return (fits + 1) // 2 * 2 - 1
+
+
+def resize(x: Tensor, extent: Tensor) -> Tensor:
+    def by_halves(x: Tensor) -> Tensor:
+        while tf.reduce_any(size(x) >= 2 * wanted):
+            tf.autograph.experimental.set_loop_options(shape_invariants=[(x, tf.TensorShape([None, None, x.shape[2]]))])
+            x = tf.floor(tf.image.resize(x, tf.where(size(x) >= 2 * wanted, size(x) // 2, size(x))) + 0.5)
+        return tf.image.resize(x, wanted)
+
+    wanted = tf.convert_to_tensor(extent, tf.int32)
+    return x if tf.reduce_all(size(x) == wanted) else _in_floats(by_halves, x)
+
+
+def remap(x: Tensor, grid: Tensor, extent: Tensor, black_outside: bool = False) -> Tensor:
+    pixels, extent = x if x.shape.rank == 3 else x[..., None], tf.convert_to_tensor(extent, tf.int32)
+    points = tf.raw_ops.ResizeBilinear(images=grid[None], size=extent, align_corners=True)
+    if black_outside:
+        pixels, points = pad(pixels, 1), points + 1
+
+    def band(top: Tensor) -> Tensor:  # a band at a time, or the four corners take forty times the photo's memory
+        return tf.saturate_cast(warp.sample(pixels[None], points[:, top : top + 64])[0] + 0.5, tf.uint8)
+
+    points = tf.pad(points, [[0, 0], [0, -extent[0] % 64], [0, 0], [0, 0]])
+    bands = tf.map_fn(band, tf.range(0, extent[0], 64), fn_output_signature=tf.uint8)
+    result = tf.reshape(bands, (-1, extent[1], pixels.shape[-1]))[: extent[0]]
+    return result if x.shape.rank == 3 else result[..., 0]
+
+
+def rot90(x: Tensor, turns: Tensor) -> Tensor:
+    return tf.ensure_shape(tf.image.rot90(x, turns), (None, None, x.shape[2]))
+
+
+def wrap(x: Tensor, extent: Tensor) -> Tensor:
+    for axis in (0, 1):
+        length = tf.shape(x)[axis]
+        x = x if extent[axis] == length else tf.gather(x, tf.range(extent[axis]) % length, axis=axis)
+    return x
+
+
+def mean_filter(plane: Tensor, side: int) -> Tensor:
+    return _in_floats(lambda x: tf.nn.avg_pool2d(x[None], side, 1, "SAME")[0], plane)
+
+
+def grid_points(ys: Tensor, xs: Tensor) -> Tensor:
+    return tf.stack(tf.meshgrid(ys, xs, indexing="ij"), 2)
+
+
+def squares(x: Tensor, corners: Tensor, side: int) -> Tensor:
+    x = x if x.shape.rank == 3 else x[..., None]
+    spec = tf.TensorSpec((side, side, x.shape[2]), x.dtype)
+    return tf.map_fn(
+        lambda corner: tf.ensure_shape(crop(x, corner, corner + side), spec.shape), corners, fn_output_signature=spec
+    )
 
 
 def reduce(x: Tensor, factor: Tensor) -> Tensor:
@@ -152,7 +211,7 @@ def with_crop(x: Tensor, start: Tensor, part: Tensor) -> Tensor:
     return tf.ensure_shape(result, x.shape)
 
 
-def mirrored(x: Tensor, start: Tensor, stop: Tensor) -> Tensor:
+def mirror_crop(x: Tensor, start: Tensor, stop: Tensor) -> Tensor:
     part = crop(x, start, stop)
     for axis in (0, 1):
         length = tf.shape(part)[axis]
@@ -161,15 +220,15 @@ def mirrored(x: Tensor, start: Tensor, stop: Tensor) -> Tensor:
     return part
 
 
-def placed(plane: Tensor, start: Tensor, extent: Tensor) -> Tensor:
+def place(plane: Tensor, start: Tensor, extent: Tensor) -> Tensor:
     return tf.pad(plane, tf.stack([start, extent - start - size(plane)], 1))
 
 
 def _grid(rows: Tensor, columns: Tensor) -> Tensor:
-    return tf.stack(tf.meshgrid(tf.range(rows), tf.range(columns), indexing="ij"), 2)
+    return grid_points(tf.range(rows), tf.range(columns))
 
 
-def displaced(picture: Tensor, offsets: Tensor, origin: Tensor) -> Tensor:
+def displace(picture: Tensor, offsets: Tensor, origin: Tensor) -> Tensor:
     places = _grid(*tf.unstack(size(offsets))) + origin + tf.cast(offsets, tf.int32)
     return at(picture, clip(places, 0, size(picture) - 1))
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from common import images, runtime
-from common.batch import Batch, Input, Scale
 from common.cli import Inputs, Out, print_json, run
-from common.files import replacing
-from dewarp.predictor import Dewarper
+from common.io import images
+from common.io.batch import Batch, Input, Scale
+from common.io.files import replacing
+from common.models import runtime
+from dewarp.inference.predictor import Dewarper
 
 
 def main(

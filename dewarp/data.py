@@ -8,12 +8,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from common import images, warp
+from common import warp
+from common.cli import console
+from common.errors import InputError
+from common.io import images
+from common.io.files import find
 from common.synth import bending, camera, desk, pages, text
 from common.synth.assets import Assets, Rng, log_uniform, pick
+from common.training.config import Options
 from common.training.feed import WHOLE, Batch, Shard, share_of, shuffled
-from dewarp import extract
-from dewarp.config import MARGIN, PATCH, NetworkConfig
+from dewarp import datasets, extract
+from dewarp.compact.config import MARGIN, PATCH
+from dewarp.config import ForCenNetConfig, Recipe
 from dewarp.datasets import Example
 
 LINES = 12  # of a page, for the curvature loss
@@ -30,7 +36,7 @@ class _Flat(NamedTuple):
 
 
 @lru_cache(maxsize=2000)
-def _flat(assets: Assets, source: int | Path, config: NetworkConfig) -> _Flat:
+def _flat(assets: Assets, source: int | Path, config: ForCenNetConfig) -> _Flat:
     rng = np.random.default_rng(source if isinstance(source, int) else 0)
     if isinstance(source, int):
         page = pages.typeset(rng, assets)
@@ -49,7 +55,7 @@ def _flat(assets: Assets, source: int | Path, config: NetworkConfig) -> _Flat:
     return _Flat(images.shrink(page.image, int(1.25 * config.size)), foreground, lines, patches)
 
 
-def _turned(page: _Flat, turns: int) -> _Flat:
+def _turn(page: _Flat, turns: int) -> _Flat:
     lines = page.lines
     for _ in range(turns):
         lines = np.stack([lines[..., 1], 1 - lines[..., 0]], -1)
@@ -68,7 +74,7 @@ def _smooth(rng: Rng, knots: int) -> np.ndarray:
     return warp.enlarge(rng.standard_normal((knots, knots, 2), np.float32), _UNIT.shape)
 
 
-def _second_look(rng: Rng, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _earlier_pass(rng: Rng, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An earlier pass's imperfect grid, and where the page lies in the view that is cut along it."""
     error, knots = log_uniform(rng, 0.002, 0.04), pick(rng, (2, 3, 4, 4, 8, 10))
     blurred = cv2.GaussianBlur(warp.enlarge(warp.enlarge(grid, (knots, knots)), grid.shape) - grid, (0, 0), 1)
@@ -102,10 +108,10 @@ def _patch(rng: Rng, page: _Flat) -> tuple[np.ndarray, int]:
 
 @dataclass(frozen=True)
 class Photos:
-    config: NetworkConfig
+    config: ForCenNetConfig
     assets: Assets
     page_pool: int
-    own_pages: tuple[Path, ...] = ()
+    page_files: tuple[Path, ...] = ()
     maps: tuple[Example, ...] = ()
     real_share: float = 0.0
 
@@ -117,10 +123,10 @@ class Photos:
 
     def sample(self, seed: int, position: int) -> Batch:
         config, rng = self.config, np.random.default_rng([seed, position])
-        own = self.own_pages and rng.random() < min(0.5, len(self.own_pages) / 500)
+        from_file = self.page_files and rng.random() < min(0.5, len(self.page_files) / 500)
         number = seed * self.page_pool + int(rng.integers(self.page_pool))
-        page = _flat(self.assets, pick(rng, self.own_pages) if own else number, config)
-        page = _turned(page, int(rng.integers(1, 4))) if config.checks and rng.random() < 0.12 else page
+        page = _flat(self.assets, pick(rng, self.page_files) if from_file else number, config)
+        page = _turn(page, int(rng.integers(1, 4))) if config.checks and rng.random() < 0.12 else page
         real = share_of(position, self.real_share)
         example = None if real is None else self.maps[shuffled(seed, real, len(self.maps))]
         shape = self._shape(rng, page.image.shape[1] / page.image.shape[0], example)
@@ -133,7 +139,7 @@ class Photos:
         target = warp.to_photo(shape.grid, (low + _UNIT * (high - low)) * (bending.NODES - 1))
         guess = None
         if config.passes > 1 and not flat and rng.random() < 0.62:
-            guess, corrected = _second_look(rng, target)
+            guess, corrected = _earlier_pass(rng, target)
             guess, target = (guess, corrected) if bending.is_unfolded(corrected) else (None, target)
         centres = (warp.identity(config.size // 6, config.size // 6, (1, 1)) * (config.size - 1) + 0.5) / config.size
         places = (low + warp.to_page(target, centres, 4) / (bending.NODES - 1) * (high - low)).astype(np.float32)
@@ -186,3 +192,20 @@ class Photos:
             for name in ("map", "points"):
                 batch[name] = arrays.where(np.arange(2) == axis, 1 - batch[name], batch[name])
         return batch
+
+
+def _sharp_pages(folder: Path) -> tuple[Path, ...]:
+    paths = find(folder, images.SUFFIXES)
+    sharp = tuple(path for path in paths if extract.sharpness(images.load_rgb(path)) >= extract.SHARP)
+    console.print(f"{folder}: {len(sharp)} pages; {len(paths) - len(sharp)} left out as blurred")
+    if not sharp:
+        raise InputError(f"{folder}: holds no sharp page")
+    return sharp
+
+
+def source(recipe: Recipe, options: Options, page_folder: Path | None = None) -> Photos:
+    maps = tuple(datasets.read(options.data)) if options.data else ()
+    if maps and not maps[0].map:
+        raise InputError(f"{options.data}: has no backward maps, as Doc3D and UVDoc do; for flat pages use --pages")
+    files = _sharp_pages(page_folder) if page_folder else ()
+    return Photos(recipe.network, options.assets, recipe.page_pool, files, maps, options.real_share)

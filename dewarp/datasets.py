@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from common import images, warp
+from common import warp
 from common.errors import InputError
-from common.files import find
+from common.io import images
+from common.io.files import find
 
 
 @dataclass(frozen=True)

@@ -12,20 +12,24 @@ import cv2
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from common import images, ocr, runtime, store, tables, tesseract
-from common.ablation import Study
 from common.cli import progress, run
+from common.io import images
 from common.metrics.geometry import distortion, ms_ssim
-from common.sheets import sheet
+from common.models import runtime
+from common.ocr import paddle, tesseract
+from common.reports import tables
+from common.reports.ablation import Study
+from common.reports.sheets import sheet
 from common.synth.assets import Assets
 from common.synth.desk import photographed_page
 from dewarp import ablations, datasets
-from dewarp.predictor import Dewarper
+from dewarp.inference.predictor import Dewarper
+from dewarp.store import MODELS
 
 Reader = Callable[[np.ndarray], str]
 Sample = tuple[np.ndarray, np.ndarray | None, list[str]]
 READERS: dict[str, Reader] = {
-    "rapidocr": ocr.read_text,
+    "rapidocr": paddle.read_text,
     "tesseract": lambda rgb: tesseract.read(rgb, "-c", "thresholding_method=2"),
 }
 
@@ -127,7 +131,7 @@ def evaluate(
     dewarper = Dewarper(model)
     methods = {"untouched": lambda photo: photo, "inkwright": lambda photo: dewarper.flatten(photo).image}
     rows, tiles = compare(methods, samples(), read)
-    tables.show(f"Table 1. {source} Model: {store.origin('dewarp', model)}.", rows, out and out / "table.csv")
+    tables.show(f"Table 1. {source} Model: {MODELS.origin(model)}.", rows, out and out / "table.csv")
     tables.show("The paper's. Its LD and AD use SIFT flow, ours DIS flow.", PUBLISHED, out and out / "published.csv")
     if out:
         images.save(out / "examples.jpg", sheet(tiles, 8))

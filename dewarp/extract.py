@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from common import images, ocr
+from common.io import images
+from common.ocr import paddle
 from common.synth.pages import Page
 
 SHARP = 0.35  # a crisp page scores about 0.6; blurred by 1 px at this size, about 0.15
@@ -27,7 +28,7 @@ def _rules(grey: np.ndarray) -> list[np.ndarray]:
 
 def labelled(rgb: np.ndarray) -> Page:
     """The strokes are found by a local threshold inside the detector's boxes, where the paper uses Hi-SAM."""
-    grey, quads = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), ocr.detect(rgb)
+    grey, quads = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), paddle.detect(rgb)
     foreground, boxes = np.zeros((2, *grey.shape), np.uint8)
     for quad in quads:
         cv2.fillPoly(boxes, [quad.astype(np.int32)], 255)

@@ -3,10 +3,8 @@
 from keras import ops
 
 from common import warp
-from common.layers import Tensor, cross_entropy, f32
-from common.training.loop import Objective
-from dewarp.config import Recipe
-from dewarp.model import Network
+from common.layers import Tensor, f32
+from common.models.network import Tensors
 
 
 def derivative(values: Tensor, valid: Tensor) -> Tensor:
@@ -34,37 +32,11 @@ def curvature_loss(predicted: Tensor, truth: Tensor, points: Tensor, valid: Tens
     return ops.sum(ops.abs(found - wanted) * valid) / ops.maximum(ops.sum(valid), 1)
 
 
-def relative_loss(error: Tensor) -> Tensor:
-    """The log of each map's error, and of its slopes' error, so that a late pass's last pixel counts as well."""
-    coarse = ops.average_pool(error, 2, 2)
-    down, across = coarse[:, 2:] - coarse[:, :-2], coarse[:, :, 2:] - coarse[:, :, :-2]
-    # Print is read along its lines: a row that rises or falls hurts more than one that is stretched.
-    weighted = ((down, (1.0, 0.5)), (across, (0.5, 1.5)))
-    slopes = sum(ops.mean(ops.abs(steps) * ops.convert_to_tensor(xy), (1, 2, 3)) for steps, xy in weighted)
-    return ops.mean(ops.log1p(ops.mean(ops.abs(error), (1, 2, 3)) / 2) + ops.log1p(slopes))
-
-
-class DewarpObjective(Objective):
-    def __init__(self, recipe: Recipe) -> None:
-        checks = float(recipe.network.checks)
-        weights = {"map": 1.0, "mask": recipe.mask_weight, "curvature": recipe.curvature_weight}
-        super().__init__(Network(recipe.network), weights | {"flat": checks, "turns": checks / 2})
-        self.recipe = recipe
-
-    def terms(self, batch: dict[str, Tensor], training: bool) -> dict[str, Tensor]:
-        size, patches = self.recipe.network.size, ops.reshape(batch["patches"], (-1, *batch["patches"].shape[2:]))
-        output = self.network(batch["image"], batch["again"], patches, training=training)
-        predicted, truth, mask = output["map"] * size, batch["map"] * size, f32(batch["mask"]) / 255
-        terms = {"curvature": curvature_loss(predicted, truth, batch["points"], batch["valid"])}
-        if self.recipe.relative:
-            terms |= {"map": relative_loss(predicted - truth), "mask": 2 * cross_entropy(output["mask_logits"], mask)}
-        else:
-            terms |= {
-                "map": ops.mean(ops.abs(predicted - truth)),
-                "mask": ops.mean(ops.abs(output["mask"] - mask[..., :1])),
-            }
-        if self.recipe.network.checks:
-            votes, turns = output["votes"], ops.reshape(batch["turns"], (-1,))
-            terms["flat"] = cross_entropy(output["flat"], batch["flat"])
-            terms["turns"] = ops.mean(ops.sparse_categorical_crossentropy(turns, votes, from_logits=True))
-        return terms
+def terms(targets: Tensors, outputs: Tensors, size: int) -> Tensors:
+    """The maps are compared in pixels of the network's input. The target `mask` is in 0..255."""
+    predicted, truth = outputs["map"] * size, targets["map"] * size
+    return {
+        "map": ops.mean(ops.abs(predicted - truth)),
+        "mask": ops.mean(ops.abs(outputs["mask"] - f32(targets["mask"][..., :1]) / 255)),
+        "curvature": curvature_loss(predicted, truth, targets["points"], targets["valid"]),
+    }

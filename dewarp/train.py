@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from common import images, warp
-from common.cli import console, run
-from common.errors import InputError
-from common.files import find
+from common.cli import run
+from common.io import images
 from common.metrics.geometry import ms_ssim
-from common.sheets import sheet
+from common.models.runtime import Infer
+from common.reports.sheets import sheet
 from common.synth.desk import photographed_page
 from common.training.config import Options
-from dewarp import datasets, extract, passes
-from dewarp.config import RECIPES
-from dewarp.data import Photos
+from dewarp import data, datasets
+from dewarp.api import RECIPES
+from dewarp.inference import passes
+from dewarp.store import MODELS
 
 VALIDATION_PHOTOS = 30
 
@@ -30,24 +30,11 @@ class DewarpOptions(Options):
     """A folder of flat page images, to use beside the typeset ones."""
 
 
-def _sharp_pages(folder: Path) -> tuple[Path, ...]:
-    paths = find(folder, images.SUFFIXES)
-    sharp = tuple(path for path in paths if extract.sharpness(images.load_rgb(path)) >= extract.SHARP)
-    console.print(f"{folder}: {len(sharp)} pages; {len(paths) - len(sharp)} left out as blurred")
-    if not sharp:
-        raise InputError(f"{folder}: holds no sharp page")
-    return sharp
-
-
 def train(options: DewarpOptions) -> None:
-    recipe = options.choose(RECIPES)
-    maps = tuple(datasets.read(options.data)) if options.data else ()
-    if maps and not maps[0].map:
-        raise InputError(f"{options.data}: has no backward maps, as Doc3D and UVDoc do; for flat pages use --pages")
+    recipe = options.resolve(RECIPES, MODELS)
     held_out = datasets.read(options.val) if options.val else []
     datasets.require_truth(options.val, held_out)
-    own = _sharp_pages(options.pages) if options.pages else ()
-    source = Photos(recipe.network, options.assets, recipe.page_pool, own, maps, options.real_share)
+    source = data.source(recipe, options, options.pages)
 
     @cache
     def pairs() -> list[Any]:
@@ -59,20 +46,17 @@ def train(options: DewarpOptions) -> None:
             photographed_page(np.random.default_rng([options.seed, 1, i]), options.assets, 768) for i in range(count)
         ]
 
-    def validate(network: Any) -> tuple[dict[str, float], np.ndarray]:
+    def validate(infer: Infer) -> tuple[dict[str, float], np.ndarray]:
         scores, tiles = [], []
         for photo, scan in pairs():
-            found = passes.find_map(network.run, recipe.network, photo)
-            page = warp.remap(photo, *found) if found else photo
+            page = passes.flatten(infer, recipe.network, photo)
             scores.append(ms_ssim(page, scan))
             tiles += [images.shrink(photo, 256), images.shrink(page, 256)]
         return {"ms_ssim": float(np.mean(scores))}, sheet(tiles, 10)
 
     from common.training import loop
-    from dewarp.losses import DewarpObjective
 
-    job = loop.Job("dewarp", recipe.schedule, recipe.network, lambda: DewarpObjective(recipe), source, validate)
-    print(loop.train(job, options))
+    print(loop.train(loop.Job(MODELS, recipe, source, validate), options))
 
 
 if __name__ == "__main__":

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from common import images, regions
-from common.sheets import sheet
+from common.io import images, regions
+from common.reports.sheets import sheet
 from common.synth import assets, camera, desk, words
 from dewarp import Dewarper
 from quality import QualityScorer
-from quality.predictor import overlay
+from quality.inference.predictor import overlay
 from recognition import Recognizer
 from textremoval import TextRemover
 

@@ -7,16 +7,16 @@ from typing import Annotated, NamedTuple
 
 import tyro
 
-from common import images, regions
-from common.batch import Batch, Input, Scale
 from common.cli import Inputs, Out, console
 from common.errors import InputError, UsageError
-from common.journal import Journal, Row
-from common.matching import read_words
+from common.io import images, regions
+from common.io.batch import Batch, Input, Scale
+from common.io.journal import Journal, Row
+from common.ocr.matching import read_words
 from inkwright import pdf
 from inkwright.redaction import ReaderName, Redaction, Redactor, Style, outlined
 from inkwright.scanning import Scanner
-from quality.predictor import advice
+from quality.inference.predictor import advice
 
 SUFFIXES = images.SUFFIXES | {".pdf"}
 

@@ -8,10 +8,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from common import images
 from common.errors import InputError
-from common.files import replacing
-from common.lines import Line
+from common.io import images
+from common.io.files import replacing
+from common.ocr.lines import Line
 
 DPI = 200
 _MOST_PIXELS = 64_000_000  # a poster is drawn at a lower resolution

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from stdnum import luhn
 
-from common.matching import Match, Terms, plain, with_digits
+from common.ocr.matching import Match, Terms, plain, with_digits
 
 _EMAIL = re.compile(
     r"(?<![\w.%+'-])[\w.%+'-]+(?:@[\w-]*(?:[.,]?[\w-]| ?\. ?(?-i:[a-z]{2,3})\b)*"

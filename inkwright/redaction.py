@@ -7,10 +7,11 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from common import images, ocr, regions
-from common import lines as reading
-from common.lines import Line, Speller
-from common.matching import Match
+from common.io import images, regions
+from common.ocr import lines as reading
+from common.ocr import paddle
+from common.ocr.lines import Line, Speller
+from common.ocr.matching import Match
 from inkwright.private import CUE, Matcher
 from quality import Assessment, QualityScorer
 from recognition import Recognizer
@@ -46,7 +47,7 @@ def cover(pixels: np.ndarray, boxes: Iterable[np.ndarray], style: Style = "fill"
     mask, result = regions.draw(boxes, pixels.shape), np.atleast_3d(pixels).copy()
     result[mask > 0] = (0, 0, 0, 255)[: result.shape[2]]
     for box in boxes if style == "fill" else ():
-        cell = max(4, round(ocr.thickness(box)))
+        cell = max(4, round(paddle.thickness(box)))
         x0, y0, x1, y1 = np.maximum(regions.bounds(box) + np.array([-1, -1, 1, 1]) * _RIM, 0).astype(int)
         window, inside = result[y0:y1, x0:x1], mask[y0:y1, x0:x1] > 0
         own = regions.draw([box - (x0, y0)], window.shape)
@@ -83,12 +84,12 @@ def _runs_on(row: str, match: Match) -> bool:
 
 def _speller(name: ReaderName) -> Speller:
     if name == "rapidocr":
-        return ocr.spell
+        return paddle.spell
     recognizer = Recognizer()
 
-    def spell(crop: np.ndarray) -> ocr.Spelling:
+    def spell(crop: np.ndarray) -> paddle.Spelling:
         reading = recognizer.read(crop)
-        return ocr.Spelling(reading.text, reading.confidence, np.array([one.position for one in reading.characters]))
+        return paddle.Spelling(reading.text, reading.confidence, np.array([one.position for one in reading.characters]))
 
     return spell
 
@@ -120,10 +121,10 @@ class Redactor:
             pixels = pixels * (pixels[..., 3:] > 0)
         result = pixels
         findings: list[Finding] = []
-        known: dict[bytes, ocr.Spelling] = {}
+        known: dict[bytes, paddle.Spelling] = {}
         for _ in range(_ROUNDS):
             rgb = images.to_rgb(result)
-            lines = reading.read(rgb, ocr.detect(rgb), self._spell, known)
+            lines = reading.read(rgb, paddle.detect(rgb), self._spell, known)
             if not (new := list(self._find(lines))):
                 break
             findings += new

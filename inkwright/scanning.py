@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from common import images, ocr
-from common import lines as reading
-from common.lines import Line
+from common.io import images
+from common.ocr import lines as reading
+from common.ocr import paddle
+from common.ocr.lines import Line
 from dewarp import Dewarper
 from inkwright.redaction import Redaction, Redactor
 from quality import Assessment, QualityScorer
@@ -35,5 +36,5 @@ class Scanner:
             redaction = self._redactor.redact(page.image)
             return Scan(redaction.image, page.changed, redaction.quality, redaction.lines, redaction)
         rgb = images.to_rgb(page.image)
-        lines = reading.read(rgb, ocr.detect(rgb), ocr.spell) if read else []
+        lines = reading.read(rgb, paddle.detect(rgb), paddle.spell) if read else []
         return Scan(page.image, page.changed, self._scorer.score(page.image), tuple(lines), None)

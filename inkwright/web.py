@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from common import images
 from common.errors import InputError
+from common.io import images
 from dewarp import Dewarper
 from inkwright.redaction import Redactor, outlined
 from quality import QualityScorer
-from quality.predictor import advice, overlay
+from quality.inference.predictor import advice, overlay
 from recognition import Recognizer
 from textremoval import TextRemover
 

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from common import images, runtime
-from common.batch import Batch, Input, Scale
 from common.cli import Inputs, print_json, run
 from common.errors import UsageError
-from common.journal import Journal
-from quality.predictor import QualityScorer, advice, overlay
+from common.io import images
+from common.io.batch import Batch, Input, Scale
+from common.io.journal import Journal
+from common.models import runtime
+from quality.inference.predictor import QualityScorer, advice, overlay
 
 _FIELDS = {"score": float, "ocr_accuracy": float, "appearance": float, "verdict": str, "reasons": str}
 

@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from common import ablation, images
-from common.ablation import Study, Variant
+from common.io import images
 from common.metrics.agreement import agreement
-from common.sheets import sheet
-from quality import crops
-from quality.config import RECIPES
+from common.reports import ablation
+from common.reports.ablation import Study, Variant
+from common.reports.sheets import sheet
+from quality.api import RECIPES
+from quality.data import generated
 from quality.datasets import Example
-from quality.train import QualityOptions, generated
+from quality.inference.assessment import assess
+from quality.store import MODELS
+from quality.train import QualityOptions, train
 
+_PAPER = ablation.Paper(MODELS, RECIPES, train)
 _VARIANTS = [
     Variant("ViT", "vit"),
     Variant("+ weighting", "weighting"),
@@ -23,8 +27,8 @@ _VARIANTS = [
 
 
 def show(study: Study, examples: list[Example], source: str, out: Path | None, **backbones: str | None) -> None:
-    def measure(network: Any) -> tuple[dict[str, float], list[np.ndarray]]:
-        found = [crops.assess(network.run, network.config, images.load_rgb(e.path)).ocr_accuracy for e in examples]
+    def measure(graph: Any) -> tuple[dict[str, float], list[np.ndarray]]:
+        found = [assess(graph, graph.config, images.load_rgb(e.path)).ocr_accuracy for e in examples]
         scores = agreement(found, [example.accuracy or 0.0 for example in examples])
         tiles = [
             sheet([images.shrink(images.load_rgb(example.path), 240)], 1, [f"{value:.2f} | {example.accuracy:.2f}"])
@@ -38,6 +42,4 @@ def show(study: Study, examples: list[Example], source: str, out: Path | None, *
         options = QualityOptions(out=study.runs / f"quality-{study.size}", steps=study.train, **assets)
         data = generated(options, RECIPES[study.recipe(_VARIANTS[-1])])
     title = f"Table 1: the document stream's parts. Data: {source}, {len(examples)} pages. FLOPs are for one crop."
-    ablation.show(
-        "quality", title, study, _VARIANTS, measure, lambda c: [(1, c.crop, c.crop, 3)], out, data=data, **backbones
-    )
+    ablation.show(_PAPER, title, study, _VARIANTS, measure, out, data=data, **backbones)

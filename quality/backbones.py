@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from common.errors import InputError
-from quality.config import NetworkConfig
+from quality.compact.config import CompactConfig
+from quality.config import DsiqaConfig
 
 Weights = dict[str, np.ndarray]
 _TO_TIMM = {
@@ -49,7 +50,7 @@ def fetch(name: str) -> Weights:
     return weights
 
 
-def fitted(config: NetworkConfig, vit: str | None, resnet: str | None) -> NetworkConfig:
+def fitted(config: DsiqaConfig, vit: str | None, resnet: str | None) -> DsiqaConfig:
     """The config with the shapes of the named backbones."""
     for name, key in ((vit, "pos_embed"), (resnet, "layer4.0.conv1.weight")):
         if name and key not in fetch(name):
@@ -57,15 +58,15 @@ def fitted(config: NetworkConfig, vit: str | None, resnet: str | None) -> Networ
     if vit:
         width, _, patch, _ = fetch(vit)["patch_embed.proj.weight"].shape
         crop = patch * round((fetch(vit)["pos_embed"].shape[1] - 1) ** 0.5)
-        config = replace(config, crop=crop, stem_widths=(), patch=patch, width=width, heads=width // 64, mlp_ratio=4)
+        config = replace(config, crop=crop, patch=patch, width=width, heads=width // 64, mlp_ratio=4)
+        config = replace(config, stem_widths=()) if isinstance(config, CompactConfig) else config
     if resnet:
-        names, plain = fetch(resnet), NetworkConfig()
+        names, plain = fetch(resnet), DsiqaConfig()
         blocks = tuple(
             sum(bool(re.fullmatch(rf"layer{i}\.\d+\.conv1\.weight", key)) for key in names) for i in (1, 2, 3, 4)
         )
-        config = replace(
-            config, resnet_stride=2, resnet_widths=plain.resnet_widths, resnet_blocks=blocks, normalize=True
-        )
+        config = replace(config, resnet_widths=plain.resnet_widths, resnet_blocks=blocks)
+        config = replace(config, imagenet_resnet=True) if isinstance(config, CompactConfig) else config
         config = replace(config, bottleneck="layer1.0.conv3.weight" in names)
     return config
 
@@ -83,9 +84,9 @@ def _assign(layer: Any, weights: Weights, name: str) -> None:
 def load(network: Any, vit: str | None, resnet: str | None) -> None:
     if vit:
         weights = fetch(vit)
-        network.vit.first.assign(weights["cls_token"])
-        network.vit.places.assign(weights["pos_embed"])
-        _assign(network.vit.patches, weights, "patch_embed.proj")
+        network.get_layer("vit_tokens").class_token.assign(weights["cls_token"])
+        network.get_layer("vit_tokens").positions.assign(weights["pos_embed"])
+        _assign(network.get_layer("vit_patches"), weights, "patch_embed.proj")
         names = {
             "norm1": "norm1",
             "qkv": "attn.qkv",
@@ -94,9 +95,9 @@ def load(network: Any, vit: str | None, resnet: str | None) -> None:
             "expand": "mlp.fc1",
             "reduce": "mlp.fc2",
         }
-        for i, block in enumerate(network.vit.blocks):
+        for i in range(max(network.config.taps) + 1):
             for ours, theirs in names.items():
-                _assign(getattr(block, ours), weights, f"blocks.{i}.{theirs}")
-    for layer in network.resnet.layers if resnet else ():
-        if layer.weights:
+                _assign(getattr(network.get_layer(f"vit_block_{i}"), ours), weights, f"blocks.{i}.{theirs}")
+    for layer in network.layers if resnet else ():
+        if f"{layer.name}.weight" in fetch(resnet):
             _assign(layer, fetch(resnet), layer.name)

@@ -6,14 +6,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import images
+from common.errors import InputError, UsageError
+from common.io import images
 from common.synth.assets import Assets, Rng
-from common.synth.damage import REASONS
 from common.synth.textless import without_text
+from common.training.config import Options
 from common.training.feed import WHOLE, Batch, Shard, shuffled
-from quality.crops import SIDE
+from quality import datasets, label
+from quality.compact.config import REASONS
+from quality.config import Recipe
 from quality.datasets import Example
+from quality.inference.crops import SIDE
 
+_TEXTLESS_SHARE = 0.15  # of the samples, where the weights learn how much text there is
 _CACHED = 30_000  # small images kept in memory
 
 
@@ -27,6 +32,8 @@ _blocks: dict[Path, np.ndarray] = {}
 
 @dataclass(frozen=True)
 class Crops:
+    """A batch has `count` rows for each page. `page` numbers them, and each holds its page's labels."""
+
     examples: tuple[Example, ...]
     side: int
     count: int
@@ -63,11 +70,44 @@ class Crops:
         for i in np.flatnonzero(rng.random(len(chosen)) < self.textless):
             crops[i] = [without_text(rng, self.assets, (self.side, self.side)) for _ in range(self.count)]
             reasons[i], labels["accuracy"][i], labels["appearance"][i], labels["text_area"][i] = -1, -1, -1, 0
-        return {"crops": crops, "reasons": reasons, **labels}
+        labels |= {"reasons": reasons, "page": np.array(shard.rows(size), np.int32)}
+        rows = {name: values.repeat(self.count, 0) for name, values in labels.items()}
+        return {"crops": crops.reshape(-1, *crops.shape[2:]), **rows}
 
     def augment(self, batch: Batch, rng: Rng) -> Batch:
         """Turn some crops: a page is as sharp whichever way it lies."""
         crops = np.array(batch["crops"])
         for i in np.flatnonzero(rng.random(len(crops)) < 0.2):
-            crops[i] = np.rot90(crops[i], int(rng.integers(1, 4)), (1, 2))
+            crops[i] = np.rot90(crops[i], int(rng.integers(1, 4)))
         return batch | {"crops": crops}
+
+
+def labelled(folder: Path) -> list[Example]:
+    examples = datasets.read(folder)
+    if examples[0].text:
+        raise InputError(f"{folder}: has texts but no scores; label it with python -m quality.label --pages")
+    return examples
+
+
+def generated(options: Options, recipe: Recipe) -> Path:
+    if options.coordinator:
+        raise UsageError("a run across machines needs --data; make a set with python -m quality.label")
+    folder = options.folder("quality") / "labelled"
+    count = min(12_000, (options.steps or recipe.schedule.steps) * (options.batch or recipe.schedule.batch) // 4 + 2)
+    if options.minutes:
+        count = min(count, round(600 * options.minutes) + 2)
+    side = max(128, recipe.network.crop)
+    size = 2 * side + 32, side + 32
+    label.fill(
+        label.Settings(
+            folder, count, size, seed=options.seed, fonts=options.fonts, photos=options.photos, words=options.words
+        )
+    )
+    return folder
+
+
+def source(recipe: Recipe, options: Options, examples: list[Example] | None = None) -> Crops:
+    """Of the examples; by default of --data, or of a set that is labelled first, in the run's folder."""
+    examples = examples or labelled(options.data or generated(options, recipe))
+    textless = _TEXTLESS_SHARE if recipe.loss_weights.get("area") else 0.0
+    return Crops(tuple(examples), recipe.network.crop, recipe.crops, options.assets, textless)

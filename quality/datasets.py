@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import images
 from common.errors import InputError
-from common.files import find, read_lines
+from common.io import images
+from common.io.files import find, read_lines
 
 LABELS = "labels.csv"
 COLUMNS = ("path", "document", "accuracy", "appearance", "score", "text_area", "damage", "reasons")

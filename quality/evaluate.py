@@ -8,15 +8,18 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
-from common import images, store, tables, tesseract
-from common.ablation import Study
 from common.cli import progress, run
 from common.errors import UsageError
-from common.files import replacing
+from common.io import images
+from common.io.files import replacing
 from common.metrics.agreement import agreement
-from common.sheets import sheet
+from common.ocr import tesseract
+from common.reports import tables
+from common.reports.ablation import Study
+from common.reports.sheets import sheet
 from quality import ablations, datasets, label
-from quality.predictor import QualityScorer, overlay
+from quality.inference.predictor import QualityScorer, overlay
+from quality.store import MODELS
 
 _STREAMS = {2: "document stream", 3: "document stream", 4: "both streams"}  # that each table is about
 _PUBLISHED = {2: "PLCC 0.977, SROCC 0.892 on SmartDoc-QA", 4: "PLCC 0.9045, SROCC 0.8775 on its own set"}
@@ -126,7 +129,7 @@ def evaluate(
         if table == 1:
             ablations.show(study, examples, source, out, vit=vit, resnet=resnet)
         else:
-            title = f"{f'Table {table}. ' * bool(table)}Model: {store.origin('quality', model)}. Data: {source}"
+            title = f"{f'Table {table}. ' * bool(table)}Model: {MODELS.origin(model)}. Data: {source}"
             _report(scorer, examples, not no_peer and bool(shutil.which("tesseract")), title, table or 0, out)
 
 

@@ -12,12 +12,13 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from common import images, ocr, tesseract
 from common.cli import progress, run
 from common.errors import InputError, UsageError
-from common.files import read_lines, replacing
+from common.io import images
+from common.io.files import read_lines, replacing
 from common.metrics.fidelity import ssim
 from common.metrics.text import character_accuracy
+from common.ocr import paddle, tesseract
 from common.synth import damage, pages
 from common.synth.assets import Assets, log_uniform
 from common.synth.textless import without_text
@@ -67,7 +68,7 @@ class Settings:
 
 
 def _text_size(page: np.ndarray) -> float:
-    sides = [np.linalg.norm(quad[0] - quad[3]) for quad in ocr.detect(images.shrink(page, 1000))]
+    sides = [np.linalg.norm(quad[0] - quad[3]) for quad in paddle.detect(images.shrink(page, 1000))]
     return 0.65 * float(np.median(sides)) * max(1, max(page.shape) / 1000) if sides else 20.0
 
 
@@ -104,7 +105,9 @@ def sample(settings: Settings, own: list[datasets.Example], index: int) -> tuple
         row |= {"appearance": appearance(harmed, image), "damage": " ".join(names), "reasons": " ".join(reasons)}
         image = harmed
     if truth:
-        reading = tesseract.read(image) if settings.engine == "tesseract" else ocr.read_text(image, enlarge=not block)
+        reading = (
+            tesseract.read(image) if settings.engine == "tesseract" else paddle.read_text(image, enlarge=not block)
+        )
         row["accuracy"] = accuracy(reading, truth)
         if "appearance" in row:
             row["score"] = 0.8 * float(row["accuracy"]) + 0.2 * float(row["appearance"])

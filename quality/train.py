@@ -2,20 +2,21 @@
 
 import zlib
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from common import images
 from common.cli import run
-from common.errors import InputError, UsageError
+from common.errors import InputError
+from common.io import images
 from common.metrics.agreement import agreement
-from common.sheets import sheet
+from common.models.runtime import Infer
+from common.reports.sheets import sheet
 from common.training.config import Options
-from quality import backbones, crops, datasets, label
-from quality.config import RECIPES, Recipe
-from quality.data import Crops
+from quality import backbones, data, datasets
+from quality.api import RECIPES
+from quality.inference.assessment import assess
+from quality.store import MODELS
 
 VALIDATION_PAGES = 500
 
@@ -28,30 +29,6 @@ class QualityOptions(Options):
     """An ImageNet ViT to start from: a folder, or a name such as timm/vit_small_patch16_224.augreg_in21k_ft_in1k."""
     resnet: str | None = None
     """An ImageNet ResNet to start from: a folder, or a name such as timm/resnet18.a1_in1k."""
-
-
-def _labelled(folder: Path) -> list[datasets.Example]:
-    examples = datasets.read(folder)
-    if examples[0].text:
-        raise InputError(f"{folder}: has texts but no scores; label it with python -m quality.label --pages")
-    return examples
-
-
-def generated(options: Options, recipe: Recipe) -> Path:
-    if options.coordinator:
-        raise UsageError("a run across machines needs --data; make a set with python -m quality.label")
-    folder = options.folder("quality") / "labelled"
-    count = min(12_000, (options.steps or recipe.schedule.steps) * (options.batch or recipe.schedule.batch) // 4 + 2)
-    if options.minutes:
-        count = min(count, round(600 * options.minutes) + 2)
-    side = max(128, recipe.network.crop)
-    size = 2 * side + 32, side + 32
-    label.fill(
-        label.Settings(
-            folder, count, size, seed=options.seed, fonts=options.fonts, photos=options.photos, words=options.words
-        )
-    )
-    return folder
 
 
 def split(examples: list[datasets.Example]) -> tuple[list[datasets.Example], list[datasets.Example]]:
@@ -68,15 +45,15 @@ def split(examples: list[datasets.Example]) -> tuple[list[datasets.Example], lis
 
 
 def train(options: QualityOptions) -> None:
-    recipe = options.choose(RECIPES)
+    recipe = options.resolve(RECIPES, MODELS)
     config = backbones.fitted(recipe.network, options.vit, options.resnet)
     recipe = replace(recipe, network=config)
-    examples = _labelled(options.data or generated(options, recipe))
-    examples, held_out = (examples, _labelled(options.val)) if options.val else split(examples)
+    examples = data.labelled(options.data or data.generated(options, recipe))
+    examples, held_out = (examples, data.labelled(options.val)) if options.val else split(examples)
     held_out = [example for example in held_out if example.accuracy is not None][:VALIDATION_PAGES]
 
-    def validate(network: Any) -> tuple[dict[str, float], np.ndarray]:
-        found = np.array([crops.assess(network.run, config, images.load_rgb(e.path)).ocr_accuracy for e in held_out])
+    def validate(infer: Infer) -> tuple[dict[str, float], np.ndarray]:
+        found = np.array([assess(infer, config, images.load_rgb(e.path)).ocr_accuracy for e in held_out])
         truth = np.array([example.accuracy for example in held_out])
         worst = np.argsort(-np.abs(found - truth))[:36]
         tiles = [images.shrink(images.load_rgb(held_out[i].path), 288) for i in worst]
@@ -86,15 +63,13 @@ def train(options: QualityOptions) -> None:
         )
 
     from common.training import loop
-    from quality.losses import QualityObjective
 
-    def build() -> QualityObjective:
-        objective = QualityObjective(recipe)
-        backbones.load(objective.network, options.vit, options.resnet)
-        return objective
+    def initialize(network: Any) -> None:
+        backbones.load(network, options.vit, options.resnet)
+        if options.init:
+            MODELS.load_weights(network, options.init)
 
-    source = Crops(tuple(examples), config.crop, recipe.crops, options.assets, 0.15 * bool(recipe.area_weight))
-    print(loop.train(loop.Job("quality", recipe.schedule, config, build, source, validate), options))
+    print(loop.train(loop.Job(MODELS, recipe, data.source(recipe, options, examples), validate, initialize), options))
 
 
 if __name__ == "__main__":

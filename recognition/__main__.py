@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from common import images, runtime
-from common.batch import Batch, Input, Scale
 from common.cli import Inputs, print_json, run
 from common.errors import InputError, UsageError
-from common.journal import Journal
-from recognition.predictor import Line, Recognizer
-from recognition.reading import Reading
+from common.io import images
+from common.io.batch import Batch, Input, Scale
+from common.io.journal import Journal
+from common.models import runtime
+from recognition.inference.predictor import Line, Recognizer
+from recognition.inference.reading import Reading
 
 
 def main(

@@ -7,12 +7,17 @@ from typing import Any
 import cv2
 import numpy as np
 
-from common import ablation, images
-from common.ablation import Study, Variant
+from common.io import images
 from common.metrics.text import standard, word_scores
-from common.sheets import sheet
-from recognition import reading
+from common.reports import ablation
+from common.reports.ablation import Study, Variant
+from common.reports.sheets import sheet
+from recognition.api import RECIPES
+from recognition.inference import reading
+from recognition.store import MODELS
+from recognition.train import train
 
+_PAPER = ablation.Paper(MODELS, RECIPES, train)
 _TABLES = {
     2: (
         "what comes before HSAT",
@@ -34,15 +39,15 @@ _TABLES = {
 
 
 def show(table: int, study: Study, sets: Mapping[str, Sequence[tuple[np.ndarray, str]]], out: Path | None) -> None:
-    def measure(network: Any) -> tuple[dict[str, float], list[np.ndarray]]:
+    def measure(graph: Any) -> tuple[dict[str, float], list[np.ndarray]]:
         scores, tiles = [], []
         for samples in sets.values():
             crops = [cv2.cvtColor(images.to_rgb(crop), cv2.COLOR_RGB2GRAY) for crop, _ in samples]
-            texts = [standard(found.text) for found in reading.read(network.run, network.config, crops)]
+            texts = [standard(found.text) for found in reading.read(graph, graph.config, crops)]
             scores.append(word_scores(texts, [standard(label) for _, label in samples]))
             tiles.append(sheet([images.resized(crop, (40, 150)) for crop in crops[:3]], 1, texts[:3]))
         return dict(zip(("mean accuracy", "1 − NED"), np.mean(scores, 0).tolist(), strict=True)), tiles[:6]
 
     subject, variants = _TABLES[table]
     title = f"Table {table}: {subject}. Data: {', '.join(sets)}; {sum(map(len, sets.values()))} words."
-    ablation.show("recognition", title, study, variants, measure, lambda c: [(1, c.height, c.width, 1)], out)
+    ablation.show(_PAPER, title, study, variants, measure, out)

@@ -1,44 +1,35 @@
-"""The network's shape and the recipes. Imports no Keras."""
+"""The paper's recipe and its ablations. Imports no Keras."""
 
 import string
 import unicodedata
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
-from common.training.config import Schedule
+from common import recipes
+from common.recipes import Architecture, Schedule, fast_schedule
 
-GRAPH_VERSION = 4  # raise it when `infer` changes, so that stored graphs are made anew
-
-PRINTABLE = string.digits + string.ascii_letters + string.punctuation + " "
-LATIN = PRINTABLE + "".join(filter(str.isalpha, map(chr, range(0xC0, 0x100)))) + "Œœ€£¥¢₹₽₩¡¿«»°§©®±×÷µ²³¼½¾"
 MAX_WIDTH = 4096  # of the network's input: a line of about 300 characters
+LOSS_WEIGHTS = {"text": 1.0}
 
 
-@dataclass(frozen=True)
-class NetworkConfig:
-    """The defaults are the paper's HSAT."""
+@dataclass(frozen=True, kw_only=True)
+class ReaderConfig(Architecture):
+    """What prediction and the batches need to know of any recogniser."""
 
+    orientation: ClassVar[bool] = False  # whether an output says that the crop is upright
     alphabet: str = string.digits + string.ascii_lowercase
     height: int = 224
     width: int | None = 224  # None: it follows the crop's shape
-    stem: Literal["bottleneck", "mobilenet", "plain", "none"] = "bottleneck"
-    stem_widths: tuple[int, ...] = (16, 24, 32, 128)
-    stem_strides: tuple[int, ...] = (2, 2, 1, 1)
-    stem_upsampling: int = 2
-    widths: tuple[int, ...] = (128, 256, 512)
-    depths: tuple[int, ...] = (2, 2, 2)
-    column_stride: int = 2  # each stage halves the rows, and divides the columns by this
-    separable: bool = True  # False: plain convolutions make the tokens, and dense layers Q, K and V
-    head_width: int = 64
-    mlp_ratio: int = 4
-    local: bool = False  # attention fades with distance, so that long lines read like short ones
-    head: Literal["parallel", "ctc", "bilstm_ctc", "bilstm_attention"] = "parallel"
-    slots: int = 36  # of the parallel and attention heads: [GO], the characters, [S]
-    orientation: bool = False  # an output that says whether the crop is upright
+
+    @property
+    def label_slots(self) -> int | None:
+        """The characters and the [S] that the head writes, one a slot; or None for a CTC head."""
+        return None
 
     @property
     def ctc(self) -> bool:
-        return self.head.endswith("ctc")
+        return self.label_slots is None
 
     @property
     def classes(self) -> int:
@@ -58,69 +49,84 @@ class NetworkConfig:
         text = " ".join(unicodedata.normalize("NFC", text).split())
         text = text if any(map(str.isupper, self.alphabet)) else text.lower()
         classes = [self.alphabet.find(character) + 1 for character in text]
-        if self.ctc:
+        if self.label_slots is None:
             return classes if all(classes) and 8 * len(classes) <= MAX_WIDTH else None
-        return [index or len(self.alphabet) + 1 for index in classes] if len(classes) <= self.slots - 2 else None
+        return [index or len(self.alphabet) + 1 for index in classes] if len(classes) < self.label_slots else None
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The defaults are the paper's training: ten epochs of about 17 million words."""
+class HsatConfig(ReaderConfig):
+    """The defaults are the paper's."""
 
-    network: NetworkConfig = NetworkConfig()
-    schedule: Schedule = Schedule(steps=1_300_000, batch=128, optimizer="adadelta", rate=1.0, clip=5.0)
+    design = "paper"
+    stem: Literal["bottleneck", "mobilenet", "none"] = "bottleneck"  # Table 2
+    stem_widths: tuple[int, ...] = (16, 24, 32, 128)
+    stem_strides: tuple[int, ...] = (2, 2, 1, 1)
+    stem_upsampling: int = 2
+    widths: tuple[int, ...] = (128, 256, 512)  # of the stages
+    depths: tuple[int, ...] = (2, 2, 2)  # their encoder blocks
+    head_width: int = 64  # channels of an attention head
+    mlp_ratio: int = 4
+    head: Literal["parallel", "bilstm_ctc", "bilstm_attention"] = "parallel"  # Table 3
+    slots: int = 36  # [GO], the characters, [S]
+
+    @property
+    def label_slots(self) -> int | None:
+        return None if self.head.endswith("ctc") else self.slots - 1
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return ("image", "previous") if self.head == "bilstm_attention" else ("image",)
+
+    @property
+    def variant(self) -> Hashable:
+        return "paper", self.stem, self.head
+
+    @staticmethod
+    def network_class() -> Any:
+        from recognition.model import Hsat
+
+        return Hsat
+
+
+@dataclass(frozen=True)
+class Recipe(recipes.Recipe[ReaderConfig]):
     mix: tuple[float, float, float] = (0.4, 0.4, 0.2)  # of a batch from MJSynth, SynthText and SynthAdd
     widest: int = 320  # px of a rendered sample, before it is resized
 
 
-PAPER = Recipe()
-COMPACT = Recipe(
-    NetworkConfig(
-        alphabet=LATIN,
-        height=32,
-        width=None,
-        stem="plain",
-        stem_widths=(32, 64, 64),
-        stem_strides=(2, 2, 1),
-        stem_upsampling=1,
-        widths=(96, 128, 192),
-        depths=(1, 1, 2),
-        column_stride=1,
-        separable=False,
-        head_width=32,
-        mlp_ratio=2,
-        local=True,
-        head="ctc",
-        orientation=True,
-    ),
-    Schedule(
-        100_000, 96, "muon", 1.5e-3, (0.9, 0.99), weight_decay=0.1, clip=2.0, shape="trapezoid", mixed=True, echo=2
-    ),
+# Ten epochs of about 17 million words.
+PAPER = Recipe(HsatConfig(), Schedule(1_300_000, 128, "adadelta", 1.0, clip=5.0), LOSS_WEIGHTS)
+PAPER_HALF = Recipe(  # every part of the paper at half its widths, on a smaller input, with a schedule for minutes
+    HsatConfig(height=64, width=160, stem_widths=(16, 24, 32, 64), widths=(64, 128, 256), head_width=32),
+    fast_schedule(20_000, 256, 2e-3, weight_decay=0.05, clip=2.0, echo=2),
+    LOSS_WEIGHTS,
+    widest=192,
 )
-SMALL = Recipe(  # for comparing the variants on a CPU. It has CTC, since parallel slots need far longer to learn
-    NetworkConfig(
-        height=32,
-        width=64,
-        stem_widths=(6, 24),
-        stem_strides=(2, 2),
-        stem_upsampling=1,
-        widths=(48, 64, 96),
-        depths=(0, 1, 1),
-        column_stride=1,
-        separable=False,
-        head_width=32,
-        mlp_ratio=2,
-        head="ctc",
-        slots=14,
-    ),
-    Schedule(1200, 64, "muon", 6e-3, (0.9, 0.99), weight_decay=0.05, clip=2.0, shape="trapezoid", mixed=True, echo=2),
-    widest=96,
+_SMALL_NETWORK = HsatConfig(
+    height=32,
+    width=96,
+    stem_widths=(6, 24),
+    stem_strides=(2, 2),
+    widths=(32, 64, 96),
+    depths=(1, 1, 1),
+    head_width=32,
+    mlp_ratio=2,
+    slots=16,
+)
+SMALL = Recipe(  # the paper's design, small enough to compare its variants on a CPU
+    _SMALL_NETWORK, fast_schedule(10_000, 64, 4e-3, weight_decay=0.05, clip=2.0, echo=2), LOSS_WEIGHTS, widest=96
+)
+SMOKE = Recipe(
+    HsatConfig(height=32, width=64, stem_widths=(4, 8), stem_strides=(2, 2), widths=(8,), depths=(1,), head_width=8),
+    replace(PAPER.schedule, steps=20, batch=4),
+    LOSS_WEIGHTS,
 )
 
 
-def _variants(base: Recipe) -> dict[str, Recipe]:
-    network = base.network
-    recurrent = replace(network, depths=(0, 0, 0), column_stride=1)
+def ablations(base: Recipe) -> dict[str, Recipe]:
+    network: Any = base.network
+    recurrent = replace(network, depths=(0,) * len(network.depths))
     networks = {
         "paper": network,
         "no_bottlenecks": replace(network, stem="none"),  # Table 2
@@ -132,13 +138,8 @@ def _variants(base: Recipe) -> dict[str, Recipe]:
 
 
 RECIPES = {
-    "compact": COMPACT,
-    "smoke": Recipe(
-        NetworkConfig(
-            height=32, width=64, stem_widths=(4, 8), stem_strides=(2, 2), widths=(8,), depths=(1,), head_width=8
-        ),
-        replace(PAPER.schedule, steps=20, batch=4),
-    ),
-    **_variants(PAPER),
-    **{f"small_{name}": recipe for name, recipe in _variants(SMALL).items()},
+    **ablations(PAPER),
+    "paper_half": PAPER_HALF,
+    "smoke": SMOKE,
+    **{f"small_{name}": recipe for name, recipe in ablations(SMALL).items()},
 }

@@ -7,15 +7,18 @@ import numpy as np
 
 from common.cli import console
 from common.errors import InputError
-from common.images import resized
+from common.io.images import resized
 from common.synth import words
 from common.synth.assets import Assets, Rng, log_uniform, pick
+from common.training.config import Options
 from common.training.feed import WHOLE, Batch, Shard, share_of
+from recognition import datasets
 from recognition.config import MAX_WIDTH, Recipe
 from recognition.datasets import WordSet
 
 _WIDTHS = (32, 48, 48, 48, 64, 64, 64, 64, 80, 80, 80, 80, 96, 96, 96, 96, 128, 128, 128, 192, 320)
 _USUAL_WIDTH = 80  # a batch of wider crops holds fewer, so that all steps cost the same
+_GOLDEN = (5**0.5 - 1) / 2
 _PAPER_SETS = (r"mj|90k", r"synthtext|\bst\b", r"synth_?add|\bsa\b")
 
 
@@ -61,11 +64,11 @@ class Words:
             if self.config.encode(label) is not None:
                 return image, label
 
-    def _synthetic(self, rng: Rng, size: int, shard: Shard) -> tuple[list[tuple[np.ndarray, str]], int]:
+    def _synthetic(self, rng: Rng, rank: float, size: int, shard: Shard) -> tuple[list[tuple[np.ndarray, str]], int]:
         """The shard's samples, and the most characters that any shard's can have."""
-        width, own = pick(rng, self.widths), rng.spawn(shard.processes)[shard.process]
+        width, shard_rng = self.widths[int(rank * len(self.widths))], rng.spawn(shard.processes)[shard.process]
         rows = shard.rows(self._count(size, width))
-        samples = [self._word(own, pick(own, self.widths) if self.config.width else width) for _ in rows]
+        samples = [self._word(shard_rng, pick(shard_rng, self.widths) if self.config.width else width) for _ in rows]
         if self.config.width or self.config.height != 32:
             shape = self.config.height, self.config.width_for(32, width)
             samples = [(resized(image, shape), label) for image, label in samples]
@@ -85,9 +88,8 @@ class Words:
                     console.print(f"left out: {error}")
         raise InputError(f"{found.path}: its images cannot be read")
 
-    def _real(self, rng: Rng, size: int, shard: Shard) -> tuple[list[tuple[np.ndarray, str]], int]:
+    def _real(self, rng: Rng, rank: float, size: int, shard: Shard) -> tuple[list[tuple[np.ndarray, str]], int]:
         """As `_synthetic`. Every process draws the whole batch, since they must agree on its shape."""
-        rank = rng.random()
         samples = [self._draw(rng, rank) for _ in range(min(size, 9))]
         shapes = [image.shape for image, _ in samples]
         width = self.config.width_for(1, float(np.median([columns / rows for rows, columns in shapes])))
@@ -100,21 +102,20 @@ class Words:
         if not self.config.width:  # the shapes of synthetic batches, where one is near, since JAX compiles each
             width = next((usual for usual in self.widths if width <= usual <= 1.35 * width), width)
         shape, rows = (self.config.height, width), shard.rows(self._count(size, width))
-        own = [(words.jitter(rng, samples[i][0], shape), samples[i][1]) for i in rows]
-        return own, max(longest, shape[1] // 7)
+        jittered = [(words.jitter(rng, samples[i][0], shape), samples[i][1]) for i in rows]
+        return jittered, max(longest, shape[1] // 7)
 
     def batch(self, seed: int, index: int, size: int, shard: Shard = WHOLE) -> Batch:
         rng = np.random.default_rng([seed, index])
-        samples, longest = (self._synthetic if share_of(index, self.real_share) is None else self._real)(
-            rng, size, shard
-        )
+        # Two batches in a row differ in width, which `fit` needs to see that widths vary.
+        rank, draw = index * _GOLDEN % 1, self._synthetic if share_of(index, self.real_share) is None else self._real
+        samples, longest = draw(rng, rank, size, shard)
         encoded = [self.config.encode(label) or [] for _, label in samples]
-        slots = longest if self.config.ctc else self.config.slots - 1  # few shapes, since JAX compiles each
-        return {
-            "image": np.stack([image for image, _ in samples])[..., None],
-            "labels": np.array([classes + [0] * (slots - len(classes)) for classes in encoded], np.int32),
-            "upright": np.ones(len(samples), np.float32),
-        }
+        slots = self.config.label_slots or longest  # few shapes, since JAX compiles each
+        labels = np.array([classes + [0] * (slots - len(classes)) for classes in encoded], np.int32)
+        batch = {"image": np.stack([image for image, _ in samples])[..., None], "labels": labels}
+        batch["upright"] = np.ones(len(samples), np.float32)
+        return batch | {"previous": labels} if "previous" in self.config.inputs else batch
 
     def augment(self, batch: Batch, rng: Rng) -> Batch:
         """Invert half of the crops. Turn a few over, for the output that learns to notice it."""
@@ -122,4 +123,8 @@ class Words:
         image = batch["image"] ^ (rng.integers(2, size=(count, 1, 1, 1), dtype=np.uint8) * np.uint8(255))
         turned = batch["labels"].any(1) & (rng.random(count) < 0.05 * self.config.orientation)
         image = image.__array_namespace__().where(turned[:, None, None, None], image[:, ::-1, ::-1], image)
-        return {"image": image, "labels": batch["labels"], "upright": 1 - turned.astype(np.float32)}
+        return batch | {"image": image, "upright": 1 - turned.astype(np.float32)}
+
+
+def source(recipe: Recipe, options: Options) -> Words:
+    return Words(recipe, options.assets, datasets.read(options.data) if options.data else [], options.real_share)

@@ -12,10 +12,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from common import images
 from common.errors import InputError
-from common.files import read_lines
-from common.regions import crop
+from common.io import images
+from common.io.files import read_lines
+from common.io.regions import crop
 
 _LABEL_FILE = re.compile(r"(.*label.*|.*gt.*)\.(txt|tsv)|.*\.tsv|annotation_.*\.txt", re.IGNORECASE)
 _IMAGE = "|".join(suffix[1:] for suffix in sorted(images.SUFFIXES))

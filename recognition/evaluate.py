@@ -7,16 +7,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from common import images, ocr, store, tables
-from common.ablation import Study
 from common.cli import console, describe, progress, run
 from common.errors import InputError
+from common.io import images
 from common.metrics.text import standard, word_scores
-from common.sheets import sheet
+from common.ocr import paddle
+from common.reports import tables
+from common.reports.ablation import Study
+from common.reports.sheets import sheet
 from common.synth.assets import Assets
 from common.synth.words import word
 from recognition import ablations, datasets
-from recognition.predictor import Recognizer
+from recognition.inference.predictor import Recognizer
+from recognition.store import MODELS
 
 Sample = tuple[np.ndarray, str]
 
@@ -67,7 +70,7 @@ def evaluate(
     recognizer = Recognizer(model, not no_spelling)
     readers: dict[str, Callable[[np.ndarray], str]] = {"inkwright": lambda crop: recognizer.read(crop).text}
     if not no_peer:
-        readers["RapidOCR"] = lambda crop: ocr.read_line(images.to_rgb(crop))[0]
+        readers["RapidOCR"] = lambda crop: paddle.read_line(images.to_rgb(crop))[0]
     results: dict[str, list[tuple[str, int, float, float, float]]] = {name: [] for name in readers}
     errors = []
     for title, samples in sets:
@@ -87,7 +90,7 @@ def evaluate(
             rows.append(
                 dict(zip(("reader", "set", "words", "accuracy", "1 − NED", "ms a word"), (name, *line), strict=True))
             )
-    title = f"Table 4. Model: {store.origin('recognition', model)}. The paper's: a five-set mean of 85.6"
+    title = f"Table 4. Model: {MODELS.origin(model)}. The paper's: a five-set mean of 85.6"
     tables.show(f"{title}, and 6.24 ms a word on an RTX 2080 Ti.", rows, out and out / "table.csv")
     if out and errors:
         images.save(out / "errors.jpg", sheet([tile for tile, _ in errors], 10, [caption for _, caption in errors]))

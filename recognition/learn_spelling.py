@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from common import store
 from common.cli import run
 from common.errors import InputError
-from common.files import read_lines, replacing
+from common.io.files import read_lines, replacing
 from common.synth import strings
 from common.synth.assets import Assets
-from recognition.spelling import BASE, EDGE, FILE, ORDER, STEP, symbol
+from recognition.inference.spelling import BASE, EDGE, FILE, MARK, ORDER, STEP, symbol
+from recognition.store import MODELS
 
 _SIZE = 1_000_003
 _SMOOTHING = 2  # Witten-Bell's is 1; a word list repeats its words, and lacks most names
@@ -60,13 +60,13 @@ def write(words: Path, model: Path) -> None:
     """Give a model with a CTC head a spelling table.
 
     Args:
-        words: A text file of words in the letters a to z, each about as often as it occurs.
+        words: A text file of words in Latin letters, each about as often as it occurs.
         model: The model's folder.
     """
-    folder = store.resolve("recognition", model)
-    config = store.read_config("recognition", folder)
-    if not config.ctc or not config.alphabet.isascii():
-        raise InputError(f"{folder}: a spelling table needs a CTC head and an ASCII alphabet")
+    folder = MODELS.resolve(model)
+    config = MODELS.read_config(folder)
+    if not config.ctc or any(c.isalpha() and symbol(c) == MARK and c != "µ" for c in config.alphabet):
+        raise InputError(f"{folder}: a spelling table needs a CTC head and an alphabet of Latin letters")
     listed = [word for line in read_lines(words) for word in line.split()]
     rng, assets = np.random.default_rng(0), Assets(words=words)
     drawn = (word for _ in range(max(len(listed), 5000)) for word in strings.phrase(rng, assets).split())

@@ -1,23 +1,24 @@
 """`python -m recognition.train`"""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from common import store
 from common.cli import run
 from common.errors import UsageError
-from common.images import resized
+from common.io.images import resized
 from common.metrics.text import word_scores
-from common.sheets import sheet
+from common.models.runtime import Infer
+from common.reports.sheets import sheet
 from common.synth.words import word
 from common.training.config import Options
-from recognition import datasets, reading
-from recognition.config import RECIPES, NetworkConfig
-from recognition.data import Words
+from recognition import data, datasets
+from recognition.api import RECIPES
+from recognition.inference import reading
+from recognition.store import MODELS
 
 VALIDATION_WORDS = 3200
 
@@ -30,23 +31,16 @@ class RecognitionOptions(Options):
     """The characters to read. Default: those of --init, else the recipe's."""
 
 
-def _network(options: RecognitionOptions, config: NetworkConfig) -> NetworkConfig:
-    if options.alphabet == "":
-        raise UsageError("--alphabet is empty")
-    start = store.read_config("recognition", store.resolve("recognition", options.init)) if options.init else config
-    return replace(config, alphabet="".join(dict.fromkeys(options.alphabet or start.alphabet)))
-
-
-def _initialize(network: Any, folder: Path) -> None:
+def _take_weights(network: Any, folder: Path) -> None:
     """Take every weight from the folder's model. With another alphabet, the characters in both keep theirs."""
-    config, old = network.config, store.read_config("recognition", folder)
+    config, old = network.config, MODELS.read_config(folder)
     if config.alphabet == old.alphabet or replace(old, alphabet=config.alphabet) != config:
-        store.load_weights(network, folder)
+        MODELS.load_weights(network, folder)
         return
     shared = [(0, 0), *((i + 1, old.alphabet.index(c) + 1) for i, c in enumerate(config.alphabet) if c in old.alphabet)]
     new_classes, old_classes = map(list, zip(*shared, strict=True))
-    classifier = {id(variable) for variable in network.classify.weights}
-    for variable, source in zip(network.weights, store.load_network("recognition", folder).weights, strict=True):
+    classifier = {id(variable) for variable in network.get_layer("classifier").weights}
+    for variable, source in zip(network.weights, MODELS.load(folder).weights, strict=True):
         value = variable.numpy().copy()
         if id(variable) in classifier and value.shape[-1] == config.classes:
             value[..., new_classes] = source.numpy()[..., old_classes]
@@ -56,10 +50,12 @@ def _initialize(network: Any, folder: Path) -> None:
 
 
 def train(options: RecognitionOptions) -> None:
-    recipe = options.choose(RECIPES)
-    config = _network(options, recipe.network)
+    if options.alphabet == "":
+        raise UsageError("--alphabet is empty")
+    recipe = options.resolve(RECIPES, MODELS)
+    config = replace(recipe.network, alphabet="".join(dict.fromkeys(options.alphabet or recipe.network.alphabet)))
     recipe = replace(recipe, network=config)
-    source = Words(recipe, options.assets, datasets.read(options.data) if options.data else [], options.real_share)
+    source = data.source(recipe, options)
     held_out = datasets.read(options.val) if options.val else []
 
     @cache
@@ -75,9 +71,9 @@ def train(options: RecognitionOptions) -> None:
     def comparable(text: str) -> str:
         return "".join(filter(str.isalnum, text.casefold()))
 
-    def validate(network: Any) -> tuple[dict[str, float], np.ndarray]:
+    def validate(infer: Infer) -> tuple[dict[str, float], np.ndarray]:
         crops, truths = zip(*samples(), strict=True)
-        texts = [found.text for found in reading.read(network.run, config, crops)]
+        texts = [found.text for found in reading.read(infer, config, crops)]
         accuracy, similarity = word_scores([*map(comparable, texts)], [*map(comparable, truths)])
         wrong_first = sorted(range(len(crops)), key=lambda i: (comparable(texts[i]) == comparable(truths[i]), i % 31))
         shown = wrong_first[:160]
@@ -85,12 +81,9 @@ def train(options: RecognitionOptions) -> None:
         return {"mean_score": (accuracy + similarity) / 2, "accuracy": accuracy, "similarity": similarity}, picture
 
     from common.training import loop
-    from recognition.losses import RecognitionObjective
 
-    job = loop.Job(
-        "recognition", recipe.schedule, config, lambda: RecognitionObjective(config), source, validate, _initialize
-    )
-    print(loop.train(job, options))
+    initialize = partial(_take_weights, folder=options.init) if options.init else None
+    print(loop.train(loop.Job(MODELS, recipe, source, validate, initialize), options))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from common import images
+from common.io import images
 from textremoval import TextRemover
 
 ROOT = Path(__file__).parent.parent

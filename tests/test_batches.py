@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from helpers import printed
 
-from common import cluster, images
+from common.io import cluster, images
 from common.training import record
 from dewarp import Dewarper
 from quality import QualityScorer

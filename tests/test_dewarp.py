@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from common import images, ocr
+from common.io import images
 from common.metrics.geometry import ms_ssim
 from common.metrics.text import character_accuracy
+from common.ocr import paddle
 from dewarp import Dewarper
 from examples.make import LETTER
 
@@ -33,7 +34,7 @@ def test_a_bent_page_comes_out_flat_and_readable(dewarper, photo, letter):
     result = dewarper.flatten(photo)
     assert result.changed
     assert ms_ssim(result.image, letter) > ms_ssim(photo, letter) + 0.1
-    assert character_accuracy(ocr.read_text(result.image), " ".join(LETTER.split())) > 0.95
+    assert character_accuracy(paddle.read_text(result.image), " ".join(LETTER.split())) > 0.95
     assert result.image.shape[1] / result.image.shape[0] == pytest.approx(1000 / 1400, rel=0.1)
 
 
@@ -59,7 +60,8 @@ def test_print_at_the_very_edge_is_kept(dewarper, letter):
     x, y, width, height = cv2.boundingRect(255 - letter[..., 0])
     page = cv2.resize(letter[y - 2 : y + height + 2, x - 2 : x + width + 2], (1000, 1400))
     assert (
-        character_accuracy(ocr.read_text(dewarper.flatten(on_a_desk(page)[0]).image), " ".join(LETTER.split())) > 0.98
+        character_accuracy(paddle.read_text(dewarper.flatten(on_a_desk(page)[0]).image), " ".join(LETTER.split()))
+        > 0.98
     )
 
 

@@ -9,11 +9,13 @@ import pytest
 import tensorflow as tf
 from helpers import close, dense, layer_norm, printed, randomized, softmax
 
-from common import images, warp
+from common import warp
+from common.io import images
 from common.synth.assets import Assets
-from dewarp import datasets, extract, geometry, levelling, losses, model
+from dewarp import datasets, extract, losses, model
 from dewarp.config import MARGIN, RECIPES
 from dewarp.data import Photos
+from dewarp.inference import geometry, levelling
 
 
 @pytest.mark.parametrize("radius", [20, 100, 400])

@@ -18,9 +18,10 @@ from helpers import encoded, oriented, printed
 from PIL import Image
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from common import convert, export, images, regions, serving
 from common.errors import InputError
+from common.io import images, regions
 from common.metrics.fidelity import psnr
+from common.models import convert, export, serving
 from dewarp import Dewarper
 from quality import QualityScorer
 from recognition import Recognizer

@@ -7,9 +7,9 @@ import pytest
 from helpers import encoded, oriented, printed
 from PIL import Image, ImageCms, ImageSequence, PngImagePlugin
 
-from common import images
 from common.errors import InputError
-from common.files import find, replacing
+from common.io import images
+from common.io.files import find, replacing
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 

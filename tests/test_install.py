@@ -3,7 +3,7 @@ import subprocess
 import sys
 import zipfile
 
-from common import images
+from common.io import images
 
 
 def test_the_wheel_erases_text_away_from_the_checkout(tmp_path, examples):
@@ -19,7 +19,7 @@ def test_the_wheel_erases_text_away_from_the_checkout(tmp_path, examples):
     script = f"""if True:
         import sys; sys.path.insert(0, "site")
         import inkwright, textremoval
-        from common import images
+        from common.io import images
         assert "site" in textremoval.__file__ and "site" in inkwright.__file__ and "site" in images.__file__
         result = textremoval.TextRemover().erase({str(examples / "word.png")!r}, regions=[(8, 8, 482, 68)])
         print(result.image.std((0, 1)).max())

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from helpers import close
 
-from common import tables
 from common.metrics import deteval, fidelity, geometry, text
 from common.metrics.agreement import agreement
+from common.reports import tables
 
 BOX = (0, 0, 100, 10)
 

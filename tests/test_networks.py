@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from helpers import close
 
-from common import runtime, store
 from common.errors import InputError
-from recognition import spelling
+from common.models import runtime, store
+from recognition.inference import spelling
 
 PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
 RECIPES = {paper: importlib.import_module(f"{paper}.config").RECIPES for paper in PAPERS}

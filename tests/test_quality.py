@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import printed
 
-from common import images
+from common.io import images
 from quality import QualityScorer
 
 

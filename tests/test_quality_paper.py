@@ -9,8 +9,8 @@ from helpers import close, dense, printed, randomized, softmax
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import images
 from common.errors import InputError
+from common.io import images
 from quality import datasets, label, losses, model, train
 from quality.config import RECIPES
 

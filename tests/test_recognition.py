@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from helpers import printed
 
-from common import images
 from common.errors import InputError
+from common.io import images
 from common.metrics.text import character_accuracy
 from common.synth.assets import Assets
 from common.synth.words import word

@@ -11,10 +11,11 @@ from helpers import close, convolve, dense, depthwise, encoded, layer_norm, prin
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import images
+from common.io import images
 from common.synth.assets import Assets
-from recognition import data, datasets, decoding, losses, model
+from recognition import data, datasets, losses, model
 from recognition.config import PRINTABLE, RECIPES, NetworkConfig
+from recognition.inference import decoding
 
 
 def test_an_encoder_block(rng):

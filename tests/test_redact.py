@@ -8,8 +8,9 @@ import pypdfium2 as pdfium
 import pytest
 from helpers import printed
 
-from common import images, ocr, regions
 from common.errors import InputError
+from common.io import images, regions
+from common.ocr import paddle
 from inkwright import Redactor, Scanner, pdf
 from inkwright.redaction import cover
 
@@ -35,18 +36,18 @@ def test_only_what_is_private_goes(redactor, angle, size):
     assert {finding.kind for finding in result.findings} == {"phone", "email"}
     assert result.reliable
     back = cv2.warpAffine(result.image, turn, note.shape[1::-1], flags=cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC)
-    assert_redacted(ocr.read_text(back))
+    assert_redacted(paddle.read_text(back))
 
 
 def test_our_own_reader_can_be_chosen():
-    assert_redacted(ocr.read_text(Redactor(reader="inkwright").redact(printed(NOTE, margin=60)).image))
+    assert_redacted(paddle.read_text(Redactor(reader="inkwright").redact(printed(NOTE, margin=60)).image))
 
 
 @pytest.mark.parametrize(
     "text", ["4111     1111     1111     1111", "You can always reach the office on 020\n7946 0958"]
 )
 def test_a_number_in_pieces_goes(redactor, text):
-    assert not any(map(str.isdigit, ocr.read_text(redactor.redact(printed(text, margin=60)).image)))
+    assert not any(map(str.isdigit, paddle.read_text(redactor.redact(printed(text, margin=60)).image)))
 
 
 @pytest.mark.parametrize("style", ["fill", "box"])
@@ -118,7 +119,7 @@ def test_a_redacted_pdf_is_rebuilt_from_pixels(tmp_path, command):
     assert_redacted(" ".join(text.split()))
     assert "HIDDEN" not in text
     assert b"Annots" not in (tmp_path / "b.pdf").read_bytes()
-    assert_redacted(ocr.read_text(next(pdf.pages(tmp_path / "b.pdf")).pixels))
+    assert_redacted(paddle.read_text(next(pdf.pages(tmp_path / "b.pdf")).pixels))
     assert document[0].get_textpage().get_text_bounded(18, 76, 56, 92).strip() == "Please"
 
 

@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common import ocr, regions
 from common.errors import InputError
-from common.region_files import parse_box, read_regions
+from common.io import regions
+from common.io.region_files import parse_box, read_regions
+from common.ocr import paddle
 
 QUAD = [[1, 2], [30, 2], [30, 14], [1, 14]]
 
@@ -121,7 +122,7 @@ def test_masks_in_the_forms_that_users_make():
 def test_a_paragraph_seen_as_one_line_gives_way_to_its_lines():
     lines = [(1.0, regions.polygon((10, y, 210, y + 24))) for y in (10, 35, 60)]
     title, fragment = (0.3, regions.polygon((0, 200, 600, 320))), (1.0, regions.polygon((20, 220, 120, 250)))
-    kept = ocr._without_paragraphs([(0.3, regions.polygon((0, 0, 230, 100))), title, fragment, *lines])
+    kept = paddle._without_paragraphs([(0.3, regions.polygon((0, 0, 230, 100))), title, fragment, *lines])
     assert [id(line) for line in kept] == [id(line) for line in (title, fragment, *lines)]
 
 
@@ -129,4 +130,4 @@ def test_a_paragraph_seen_as_one_line_gives_way_to_its_lines():
 def test_reading_order_follows_tilted_rows(angle, order):
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     quads = [(np.array(QUAD) + np.array([200 * (i % 3), 20 * (i // 3)])) @ turn for i in range(6)]
-    assert np.array_equal(ocr.reading_order([quads[i] for i in order]), quads)
+    assert np.array_equal(paddle.reading_order([quads[i] for i in order]), quads)

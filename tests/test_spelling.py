@@ -6,10 +6,11 @@ from helpers import close, printed
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import store
 from common.errors import InputError
-from recognition import Recognizer, decoding, learn_spelling, spelling
+from common.models import store
+from recognition import Recognizer, learn_spelling
 from recognition.config import PRINTABLE
+from recognition.inference import decoding, spelling
 
 TABLE = spelling.load(store.resolve("recognition", None))
 WORDS = ["tea", "tea", "team", "steam", "mates", "at", "statements"]

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from helpers import close
 
-from common import runtime, store
+from common.models import runtime, store
 from common.training import record
 from common.training.config import Options
 from quality import datasets, label
-from recognition import spelling
+from recognition.inference import spelling
 from recognition.train import RecognitionOptions, train
 from textremoval import train as erasing
 from textremoval.config import RECIPES

@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from common import ocr, warp
+from common import warp
 from common.metrics.text import character_accuracy, standard
+from common.ocr import paddle
 from common.synth import bending, damage, pages, scenes, words
 from common.synth.assets import Assets
 from dewarp import datasets as photo_sets
@@ -28,13 +29,13 @@ def test_scenes_are_seeded_and_differ_only_in_their_regions():
 
 def test_an_independent_reader_finds_most_words_labels(rng):
     samples = [words.word(rng, Assets(), (32, 96), 5) for _ in range(30)]
-    right = [standard(ocr.read_line(np.dstack([image] * 3))[0]) == standard(label) for image, label in samples]
+    right = [standard(paddle.read_line(np.dstack([image] * 3))[0]) == standard(label) for image, label in samples]
     assert np.mean(right) > 0.6
 
 
 def test_a_pages_text_is_what_it_shows(rng):
     page = pages.running_text(rng, Assets(), (200, 400), 22)
-    read = [ocr.read_line(page.image[y0 : y1 + 1, x0 : x1 + 1])[0] for _, (x0, y0, x1, y1) in page.texts]
+    read = [paddle.read_line(page.image[y0 : y1 + 1, x0 : x1 + 1])[0] for _, (x0, y0, x1, y1) in page.texts]
     assert character_accuracy(" ".join(read), " ".join(text for text, _ in page.texts)) > 0.9
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 import keras
 import pytest
 
-from common import ablation, flops
 from common.errors import UsageError
+from common.models import flops
+from common.reports import ablation
 from textremoval import config, evaluate
 
 

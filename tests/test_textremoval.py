@@ -10,11 +10,12 @@ import pytest
 from helpers import encoded, oriented, printed
 from PIL import Image
 
-from common import images, ocr, regions
-from common.ablation import Study
 from common.errors import InputError
+from common.io import images, regions
+from common.io.regions import grow
 from common.metrics.fidelity import psnr
-from common.regions import grow
+from common.ocr import paddle
+from common.reports.ablation import Study
 from common.synth.assets import Assets
 from common.synth.scenes import scene
 from textremoval import TextRemover, data
@@ -25,8 +26,8 @@ PHONE = (205, 322, 695, 390)
 
 def test_only_the_boxed_text_goes(remover, sign):
     result = remover.erase(sign, regions=[PHONE])
-    text = ocr.read_text(result.image)
-    assert "7946" in ocr.read_text(sign)
+    text = paddle.read_text(result.image)
+    assert "7946" in paddle.read_text(sign)
     assert "FLAT TO LET" in text
     assert not any(map(str.isdigit, text))
     area = regions.draw(result.regions, sign.shape)
@@ -38,7 +39,7 @@ def test_only_the_boxed_text_goes(remover, sign):
 def test_with_no_regions_all_text_is_found_and_goes(remover, sign):
     result = remover.erase(sign)
     assert len(result.regions) >= 4
-    assert ocr.read_text(result.image) == ""
+    assert paddle.read_text(result.image) == ""
     assert (remover.erase(sign, regions=[]).image == sign).all()
 
 
@@ -66,7 +67,7 @@ def test_a_loose_box_over_small_print_spares_the_picture_in_it(remover, letter):
     page = letter.copy()
     cv2.circle(page, (750, 1230), 90, (40, 90, 200), -1)
     result = remover.erase(page, regions=[(0, 0, 1000, 1400)]).image
-    assert ocr.read_text(result[:1100]) == ""
+    assert paddle.read_text(result[:1100]) == ""
     assert np.abs(result[1200:1260, 720:780] - np.array([40, 90, 200])).mean() < 10
 
 

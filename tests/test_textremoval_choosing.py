@@ -5,8 +5,9 @@ import pytest
 from helpers import printed
 from PIL import Image
 
-from common import images, ocr, regions
 from common.errors import InputError
+from common.io import images, regions
+from common.ocr import paddle
 
 TITLE = (190, 135, 710, 215)
 
@@ -37,7 +38,7 @@ def test_a_kept_mask_of_another_size_is_refused(remover, sign):
 
 
 def test_only_matching_words_and_patterns_go(remover, sign):
-    text = ocr.read_text(remover.erase(sign, words=["GARDEN", "harbour"], patterns=r"\d{4} ?\d{4}").image).lower()
+    text = paddle.read_text(remover.erase(sign, words=["GARDEN", "harbour"], patterns=r"\d{4} ?\d{4}").image).lower()
     assert all(word in text for word in ("flat to let", "two rooms", "no fees", "020", "street"))
     assert not any(word in text for word in ("gard", "harb", "79", "58"))
 
@@ -46,7 +47,7 @@ def test_words_are_looked_for_in_the_given_region_alone(remover):
     picture = np.vstack([printed("Open today", margin=30)] * 2)
     half = len(picture) // 2
     result = remover.erase(picture, regions=[(0, 0, picture.shape[1], half)], words="open").image
-    assert ocr.read_text(result).lower().split() == ["today", "open", "today"]
+    assert paddle.read_text(result).lower().split() == ["today", "open", "today"]
     assert (remover.erase(picture, words=[]).image == picture).all()
 
 
@@ -55,14 +56,14 @@ def test_a_dry_run_saves_a_mask_that_can_be_edited_and_given_back(tmp_path, comm
     command("textremoval", photo, "-o", out, "--dry-run", "--keep", ",".join(map(str, TITLE)), "--save-mask")
     assert sorted(path.name for path in out.iterdir()) == ["sign.review.jpg", "sign_mask.png"]
     review, mask = images.load(out / "sign.review.jpg"), images.load(out / "sign_mask.png")
-    assert "7946" in ocr.read_text(review)
+    assert "7946" in paddle.read_text(review)
     assert (review[..., 0] - sign[..., 0].astype(int))[340:370, 230:670].mean() > 20
     assert [bool(mask[y, 450]) for y in (175, 262, 355)] == [False, True, True]
     mask[470:] = 0
     images.save(out / "sign_mask.png", mask)
     for _ in range(2):  # the second time, the folder holds the result too
         command("textremoval", photo, "-o", out, "--mask", out)
-        assert ocr.read_text(images.load(out / "sign.jpg")) == "FLAT TO LET Harbour Street"
+        assert paddle.read_text(images.load(out / "sign.jpg")) == "FLAT TO LET Harbour Street"
     assert (
         "never overwritten" in command("textremoval", photo, "-o", out, "--mask", out, "--save-mask", status=1).stderr
     )
@@ -73,6 +74,6 @@ def test_the_command_takes_words_typed_or_in_a_file(tmp_path, command):
     (tmp_path / "names.txt").write_text("\ufeffanna\r\nBJÖRN\r\n", "utf-8")
     for words in ("Anna, Björn", tmp_path / "names.txt"):
         command("textremoval", photo, "-o", tmp_path / "b.png", "--words", words)
-        assert ocr.read_text(images.load(tmp_path / "b.png")) == "and"
+        assert paddle.read_text(images.load(tmp_path / "b.png")) == "and"
     assert "nmes.txt" in command("textremoval", photo, "-o", tmp_path / "c", "--words", "nmes.txt", status=1).stderr
     command("textremoval", photo, "-o", tmp_path / "c", "--pattern", "(", status=2)

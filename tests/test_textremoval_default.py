@@ -8,7 +8,8 @@ from helpers import printed
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import images, ocr, regions
+from common.io import images, regions
+from common.ocr import paddle
 from common.synth.text import bend
 from textremoval.evaluate import changed
 from textremoval.inference import detection
@@ -17,7 +18,7 @@ from textremoval.inference import detection
 def test_a_camera_sized_sign_loses_its_text_and_keeps_its_wall(remover, sign):
     large = cv2.resize(sign, (4032, 2688), interpolation=cv2.INTER_CUBIC)
     result = remover.erase(large).image
-    assert ocr.read_text(images.shrink(result, 900)) == ""
+    assert paddle.read_text(images.shrink(result, 900)) == ""
     lettered = [np.multiply(box, 4.48) for box in ((165, 105, 735, 410), (205, 480, 695, 562))]
     assert not changed(result, large)[regions.mask_of(lettered, large.shape) == 0].any()
 

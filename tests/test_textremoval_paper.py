@@ -9,9 +9,10 @@ from helpers import close, convolve, depthwise, randomized, sigmoid
 
 from common.layers import InvertedResidual
 from common.synth.assets import Assets
-from textremoval import losses, model, planes
+from textremoval import losses, model
 from textremoval.config import RECIPES
 from textremoval.data import Scenes
+from textremoval.inference import planes
 
 
 def test_inverted_residual(rng):

@@ -8,7 +8,8 @@ from helpers import printed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common import arrays, images, tensors
+from common import arrays, tensors
+from common.io import images
 from common.metrics.fidelity import psnr
 
 Y, X = np.mgrid[:200, :420]

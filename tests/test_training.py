@@ -11,8 +11,8 @@ import pytest
 from helpers import close
 from line import Fit, Line, fit
 
-from common import store
 from common.errors import InputError
+from common.models import store
 from common.training import loop, record
 from common.training.config import Schedule
 from common.training.feed import Feed, Workers, share_of, shuffled

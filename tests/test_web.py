@@ -10,7 +10,8 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from common import images, ocr
+from common.io import images
+from common.ocr import paddle
 
 
 @pytest.mark.skipif(not shutil.which("chromium") and not os.environ.get("CI"), reason="needs Chromium")
@@ -48,9 +49,9 @@ def test_every_job_works_and_nothing_leaves_or_stays(tmp_path, examples, sign):
 
             press("Read", "FLAT TO LET")
             press("Erase", "Erased text in [4-9]")
-            assert ocr.read_text(downloaded()) == ""
+            assert paddle.read_text(downloaded()) == ""
             press("Redact", "Erased: phone")
-            assert "7946" not in ocr.read_text(downloaded())
+            assert "7946" not in paddle.read_text(downloaded())
             press("Score", r"^(good|doubtful): [01]\.")
             press("Flatten", "Flattened|flat already")
             page.locator("#editor").get_by_role("button", name="Brush", exact=True).click()

@@ -9,14 +9,15 @@ from typing import Annotated, Any
 import numpy as np
 import tyro
 
-from common import images, runtime
-from common.batch import Batch, Input, Scale
 from common.cli import Inputs, Out, console, run
 from common.errors import InputError, UsageError
-from common.files import find
-from common.matching import Terms, read_words, split_words
-from common.region_files import parse_box, read_regions
-from common.regions import grow, mask_of
+from common.io import images
+from common.io.batch import Batch, Input, Scale
+from common.io.files import find
+from common.io.region_files import parse_box, read_regions
+from common.io.regions import grow, mask_of
+from common.models import runtime
+from common.ocr.matching import Terms, read_words, split_words
 from textremoval import TextRemover
 
 _TABLES = {".txt", ".csv", ".tsv"}

@@ -7,14 +7,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import images, regions
 from common.errors import InputError
-from common.files import find
-from common.region_files import read_regions
-from common.regions import grow
+from common.io import images, regions
+from common.io.files import find
+from common.io.region_files import read_regions
+from common.io.regions import grow
 from common.synth.assets import Assets, log_uniform
 from common.synth.scenes import Scene, scene, stroke_mask
+from common.training.config import Options
 from common.training.feed import WHOLE, Batch, Shard, share_of, shuffled
+from textremoval.config import Recipe
 
 # Folder names, in any case: SCUT-EnsText, SCUT-Syn, ICDAR and plain pairs.
 _IMAGES = ("all_images", "img", "images", "image", "input", "text")
@@ -130,3 +132,8 @@ class Scenes:
         mirror, turn, invert = rng.random(3) < (0.5, 0.25, 0.25)
         moved = {name: array[:, :: -1 if turn else 1, :: -1 if mirror else 1] for name, array in batch.items()}
         return {name: 255 - a if invert and a.shape[-1] == 3 else a.copy() for name, a in moved.items()}
+
+
+def source(recipe: Recipe, options: Options) -> Scenes:
+    examples = tuple(read(options.data, pairs_only=True)) if options.data else ()
+    return Scenes(options.assets, recipe.size, recipe.text_heights, examples, options.real_share, recipe.rows)

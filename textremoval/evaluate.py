@@ -10,22 +10,25 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
-from common import images, ocr, regions, store, tables
-from common.ablation import Study
 from common.cli import progress, run
 from common.errors import InputError, UsageError
-from common.files import find
+from common.io import images, regions
+from common.io.files import find
+from common.io.region_files import read_regions
+from common.io.regions import grow
 from common.metrics import deteval
 from common.metrics.fidelity import psnr, ssim
 from common.metrics.text import standard
-from common.region_files import read_regions
-from common.regions import grow
-from common.sheets import sheet
+from common.ocr import paddle
+from common.reports import tables
+from common.reports.ablation import Study
+from common.reports.sheets import sheet
 from common.synth.assets import Assets
 from common.synth.scenes import scene
 from textremoval import ablations
 from textremoval import data as datasets
 from textremoval.inference.predictor import TextRemover
+from textremoval.store import MODELS
 
 HARMED_SHARE, VISIBLE = 0.002, 12  # a photo is harmed if that share of its pixels changes by over so many levels
 SIDES = 600, 1000, 2000, 4000  # px; photos without text are enlarged or reduced to each in turn
@@ -51,12 +54,12 @@ def _samples(examples: list[datasets.Example], count: int) -> Iterator[Sample]:
 def _words(image: np.ndarray, truths: list[regions.Region]) -> list[bool]:
     """Whether the reference reader, shown each labelled word's box, reads that word."""
     labelled = [truth for truth in truths if standard(truth.text) and len(truth.points) == 4]
-    return [standard(ocr.read_line(regions.crop(image, points))[0]) == standard(text) for points, text in labelled]
+    return [standard(paddle.read_line(regions.crop(image, points))[0]) == standard(text) for points, text in labelled]
 
 
 def _tally(image: np.ndarray, truths: list[regions.Region]) -> deteval.Tally:
     wanted, ignored = ([regions.bounds(p) for p, text in truths if (text == "###") == skip] for skip in (False, True))
-    return deteval.tally(wanted, [regions.bounds(quad) for quad in ocr.detect(image)], ignored)
+    return deteval.tally(wanted, [regions.bounds(quad) for quad in paddle.detect(image)], ignored)
 
 
 def loose_boxes(truths: list[regions.Region]) -> list[np.ndarray]:
@@ -171,7 +174,7 @@ def evaluate(
         rows.append({"method": "EraseNet", "published PSNR on SCUT-EnsText": 32.3})
     paired, words = (len(scores["untouched"].get(column, ())) for column in ("PSNR", "words still read %"))
     title = f"{f'Table {table}. ' * bool(table)}Data: {source}, {count} pictures, {paired} with a clean truth; "
-    title += f"{words} words read before erasing. Model: {store.origin('textremoval', model)}."
+    title += f"{words} words read before erasing. Model: {MODELS.origin(model)}."
     tables.show(
         f"{title} P, R and F: DetEval of PP-OCRv6's detector; lower is better.", rows, out and out / "table.csv"
     )

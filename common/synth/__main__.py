@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import tyro
 
-from common import images
 from common.cli import progress, run
 from common.errors import UsageError
-from common.files import replacing
-from common.sheets import sheet
+from common.io import images
+from common.io.files import replacing
+from common.reports.sheets import sheet
 from common.synth.assets import Assets, Rng
 from common.synth.desk import photographed_page
 from common.synth.scenes import scene

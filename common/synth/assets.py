@@ -14,9 +14,9 @@ import numpy as np
 from fontTools.ttLib import TTFont, TTLibError
 from PIL import Image, ImageDraw, ImageFont
 
-from common import images
 from common.errors import InputError
-from common.files import find, read_lines
+from common.io import images
+from common.io.files import find, read_lines
 
 Rng = np.random.Generator
 FONT_SUFFIXES = {".ttf", ".otf", ".ttc", ".woff"}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from common import images
+from common.io import images
 from common.synth import camera, text
 from common.synth.assets import Rng, log_uniform, pick
 
@@ -145,7 +145,6 @@ HARMS: dict[str, tuple[Harm, int, str, float]] = {
     "binarisation": (_binarised, 4, "broken", 0.45),
     "blots": (_blotted, 7, "broken", 0.1),
 }
-REASONS = ("blurry", "dark", "glare", "faint", "noisy", "small", "broken")
 SMALL = 9  # px to the em
 
 
@@ -160,7 +159,7 @@ def damage(rng: Rng, image: np.ndarray, em: float) -> tuple[np.ndarray, list[str
         harmed = harm(rng, image, em, strength)
         image = text.over(image, harmed, _part(rng, image.shape)) if rng.random() < 0.12 else harmed
         reasons |= {reason} if strength > enough else set()
-    return image, names, [reason for reason in REASONS if reason in reasons]
+    return image, names, sorted(reasons)
 
 
 def capture(rng: Rng, image: np.ndarray) -> np.ndarray:

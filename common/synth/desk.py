@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from common import images, warp
+from common import warp
+from common.io import images
 from common.synth import bending, camera, pages, text
 from common.synth.assets import Assets, Rng, log_uniform
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from common.regions import grow
+from common.io.regions import grow
 from common.synth import camera, grounds, lettering, plates, strings, text
 from common.synth.assets import Assets, Rng, log_uniform, pick
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from common import images
+from common.io import images
 from common.synth import camera, text
 from common.synth.assets import Assets, Rng, log_uniform
 

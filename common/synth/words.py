@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from common.images import resized
+from common.io.images import resized
 from common.synth import camera, lettering, strings, text
 from common.synth.assets import Assets, Font, Rng, log_uniform, pick
 

@@ -1,35 +1,15 @@
 """What a training run is given. Imports no Keras."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from common.errors import UsageError
+from common.models.store import ModelStore
+from common.recipes import Recipe, choose, override
 from common.synth.assets import Assets
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """The part of a recipe that the loop reads."""
-
-    steps: int
-    batch: int
-    optimizer: Literal["adam", "adadelta", "muon"]
-    rate: float
-    betas: tuple[float, float] = (0.9, 0.999)
-    weight_decay: float = 0.0
-    clip: float | None = None  # on the global gradient norm
-    shape: Literal["constant", "one_cycle", "trapezoid"] = "constant"
-    mixed: bool = False  # compute in bfloat16 where the hardware has it
-    echo: int = 1  # how often a rendered batch is used, newly augmented each time
-
-    def rate_at(self, done: float) -> float:
-        """The learning rate when the share `done` of the run is over."""
-        if self.shape == "constant":
-            return self.rate
-        rise, fall = (0.1, 0.9) if self.shape == "one_cycle" else (0.02, 0.6)
-        return self.rate * max(0.01, min(done / rise, 1.0, (1 - done) / fall))
+from common.training import record
 
 
 @dataclass(frozen=True)
@@ -38,6 +18,8 @@ class Options:
 
     recipe: str = "paper"
     """paper, compact, smoke, or one of the ablations in the manual."""
+    set: tuple[str, ...] = ()
+    """Change fields of the recipe, such as loss_weights.mask=2. A wrong name lists the right ones."""
     data: Path | None = None
     """A labelled data set to train on. Default: endless synthetic samples."""
     synthetic: float = 0.0
@@ -104,7 +86,19 @@ class Options:
     def folder(self, paper: str) -> Path:
         return self.out or Path("runs", f"{paper}-{self.recipe}")
 
-    def choose[R](self, recipes: Mapping[str, R]) -> R:
-        if self.recipe not in recipes:
-            raise UsageError(f"no recipe named {self.recipe!r}; choose from {', '.join(recipes)}")
-        return recipes[self.recipe]
+    def resolve[R: Recipe[Any]](self, recipes: Mapping[str, R], models: ModelStore) -> R:
+        """The recipe, with the network of the run that is resumed, or else of the model that it starts from."""
+        recipe = choose(recipes, self.recipe)
+        if self.init:
+            start = models.read_config(self.init)
+            if start.variant != recipe.network.variant:
+                fitting = next((name for name, one in recipes.items() if one.network.variant == start.variant), None)
+                advice = f"; give --recipe {fitting}" if fitting else ""
+                raise UsageError(f"{self.init}: holds another kind of network than --recipe {self.recipe}{advice}")
+            recipe = replace(recipe, network=start)
+        recipe = override(recipe, self.set)
+        given = {name: value for name in ("steps", "batch", "rate") if (value := getattr(self, name))}
+        recipe = replace(recipe, schedule=replace(recipe.schedule, **given))
+        if (checkpoint := self.folder(models.paper) / record.CHECKPOINT).exists():
+            return replace(recipe, network=models.parse(record.load_checkpoint(checkpoint)[0].network))
+        return recipe

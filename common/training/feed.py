@@ -98,6 +98,8 @@ class Workers:
 
 
 class Feed:
+    """Each step's batch, in a fixed order. With an `echo` above 1, each comes back that many times."""
+
     def __init__(self, workers: Workers, echo: int) -> None:
         self.workers, self.echo = workers, echo
         self.ahead = (2 * workers.count + 2) * echo if workers.count else 1
@@ -111,8 +113,7 @@ class Feed:
             if index not in self.made:
                 self.made[index] = self.workers.make(index)
         self.made.pop(step // self.echo - 1, None)
-        batch = self.made[self._index(step)].result()
-        return self.workers.source.augment(batch, np.random.default_rng([self.workers.seed, step, 1]))
+        return self.made[self._index(step)].result()
 
     def close(self) -> None:
         self.workers.close()

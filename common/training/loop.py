@@ -1,4 +1,7 @@
-"""The loop: steps, schedule, validation, checkpoints and resuming."""
+"""The loop around Keras's training step, for what `fit` cannot do.
+
+That is a schedule that fits a time, resuming at the very step, a pool on the device, and several processes.
+"""
 
 import json
 import math
@@ -6,7 +9,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,13 +18,17 @@ import keras
 import numpy as np
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from common import cpu_has, images, store
+from common import cpu_has
 from common.cli import console
 from common.errors import InputError, UsageError
-from common.layers import Tensor
-from common.runtime import cores
-from common.training import record, team
-from common.training.config import Options, Schedule
+from common.io import images
+from common.models import format1, store
+from common.models.network import Network
+from common.models.runtime import Infer, cores
+from common.recipes import Recipe
+from common.training import devices, record
+from common.training.config import Options
+from common.training.dataset import split
 from common.training.feed import Batch, Feed, Source, Workers
 from common.training.optimizers import optimizer
 from common.training.pool import Pool
@@ -32,40 +39,15 @@ CHECKPOINT_SECONDS = 60
 _PLACEMENT = "out", "workers", "pool", "devices", "coordinator", "processes", "process"  # may change on resuming
 
 
-class Objective(keras.Model):
-    """A network with its losses. The weighted sum of `terms` is minimised; a term of weight 0 is left out."""
-
-    replicas = 1
-
-    def __init__(self, network: keras.Model, weights: dict[str, float]) -> None:
-        super().__init__(autocast=False)
-        self.network, self.term_weights = network, {name: weight for name, weight in weights.items() if weight}
-        self.trackers = [keras.metrics.Mean(name=name) for name in self.term_weights]
-
-    def terms(self, batch: dict[str, Tensor], training: bool) -> dict[str, Tensor]:
-        raise NotImplementedError
-
-    def call(self, batch: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        terms = self.terms(batch, training)
-        return {name: weight * terms[name] for name, weight in self.term_weights.items()}
-
-    def compute_loss(self, x: Any, y: Any, y_pred: dict[str, Tensor], sample_weight: Any, training: bool) -> Tensor:
-        for tracker in self.trackers:
-            tracker.update_state(y_pred[tracker.name])
-        return sum(y_pred.values()) / self.replicas
-
-
 @dataclass(frozen=True)
 class Job:
     """What a paper hands to the loop."""
 
-    paper: str
-    schedule: Schedule
-    config: Any  # the network's frozen dataclass
-    build: Callable[[], Objective]
+    models: store.ModelStore
+    recipe: Recipe[Any]
     source: Source
-    validate: Callable[[keras.Model], tuple[dict[str, float], np.ndarray]]  # scores, the first decisive; a sheet
-    initialize: Callable[[keras.Model, Path], None] = store.load_weights
+    validate: Callable[[Infer], tuple[dict[str, float], np.ndarray]]  # scores, the first decisive; a sheet
+    initialize: Callable[[Network], None] | None = None  # by default, from the weights of --init
 
 
 def _has_bfloat16() -> bool:
@@ -97,17 +79,17 @@ def _interruption() -> Iterator[threading.Event]:
 
 
 class _Run:
+    board: record.Board
+
     def __init__(self, job: Job, options: Options) -> None:
-        self.job, self.options, self.team = job, options, team.assemble(options)
-        self.writes = options.process == 0
-        given = {name: value for name in ("steps", "batch", "rate") if (value := getattr(options, name))}
-        self.schedule = replace(job.schedule, **given)
-        if self.schedule.batch % (devices := self.team.shard.processes * self.team.shard.devices):
-            raise UsageError(f"--batch {self.schedule.batch} cannot be shared evenly among {devices} devices")
-        self.folder = options.folder(job.paper)
+        self.job, self.options, self.devices = job, options, devices.connect(options)
+        self.writes, self.schedule = options.process == 0, job.recipe.schedule
+        if self.schedule.batch % (count := self.devices.shard.processes * self.devices.shard.devices):
+            raise UsageError(f"--batch {self.schedule.batch} cannot be shared evenly among {count} devices")
+        self.folder = options.folder(job.models.paper)
         self.checkpoint = self.folder / record.CHECKPOINT
-        settings = asdict(options) | dict.fromkeys(_PLACEMENT) | {"network": asdict(job.config)}
-        self.state = record.State(json.loads(json.dumps(settings, default=str)))
+        settings = json.loads(json.dumps(asdict(options) | dict.fromkeys(_PLACEMENT), default=str))
+        self.state = record.State(settings, job.models.describe(job.recipe.network))
         self.reserve = 0.0  # seconds that the last validation will take
 
     def done(self) -> float:
@@ -124,8 +106,8 @@ class _Run:
                 raise UsageError(f"{self.folder}: holds a model but no checkpoint to resume; choose another --out")
             return []
         state, values = record.load_checkpoint(self.checkpoint)
-        state.settings["network"] = self.state.settings["network"] | state.settings["network"]  # fields added since
-        if changed := [name for name, value in state.settings.items() if self.state.settings.get(name) != value]:
+        stored: dict[str, Any] = {"set": []} | state.settings  # format 1 has no --set
+        if changed := [name for name, value in stored.items() if self.state.settings.get(name) != value]:
             raise UsageError(
                 f"{self.folder}: holds a run with another {', '.join(changed)}; "
                 f"repeat its command, or give a new --out and --init {self.folder / 'model'}"
@@ -136,25 +118,45 @@ class _Run:
     def feed(self) -> Feed | Pool:
         options = self.options
         count = max(1, cores() - 1) if options.workers is None else options.workers
-        workers = Workers(self.job.source, options.seed, self.schedule.batch, count, self.team.shard)
+        workers = Workers(self.job.source, options.seed, self.schedule.batch, count, self.devices.shard)
         if options.pool:
-            return Pool(workers, options.pool, self.team.keep, first=self.state.step)
+            return Pool(workers, options.pool, self.devices.keep, first=self.state.step)
         return Feed(workers, self.schedule.echo)
 
-    def build(self, batch: Batch, values: list[np.ndarray]) -> None:
+    def optimizer(self) -> keras.Optimizer:
+        """TensorFlow clips each replica's gradients before it adds them up."""
+        clip = self.schedule.clip
+        return optimizer(replace(self.schedule, clip=clip and clip / self.network.replicas))
+
+    def build(self, values: list[np.ndarray]) -> None:
         keras.utils.set_random_seed(self.options.seed)
-        self.objective = self.job.build()
-        self.objective({name: array[:1] for name, array in batch.items()})
-        self.objective.replicas, clip = self.team.replicas, self.schedule.clip
-        self.objective.compile(optimizer(replace(self.schedule, clip=clip and clip / self.team.replicas)))
-        self.objective.optimizer.build(self.objective.trainable_variables)
-        self.variables = [*self.objective.weights, *self.objective.optimizer.variables]
+        try:
+            self.network = network = self.job.recipe.build()
+        except (ValueError, ArithmeticError, LookupError) as error:
+            if not self.options.set:
+                raise
+            raise UsageError(f"--set: no network can be built so ({str(error).strip().splitlines()[0]})") from error
+        network.compile(self.optimizer())
+        network.optimizer.build(network.trainable_variables)
+        self.variables, self.graph = [*network.weights, *network.optimizer.variables], self.job.models.graph(network)
         if values:
+            if self.state.network["format"] == 1:
+                layout = self.job.models.format1_layout(network)
+                values = format1.checkpoint_values(network, layout, values, self.optimizer)
+                self.state.network = self.job.models.describe(network.config)
             for variable, value in zip(self.variables, values, strict=True):
                 variable.assign(value)
             console.print(f"Resuming {self.folder} at step {self.state.step}")
-        elif init := self.options.init:
-            self.job.initialize(self.objective.network, store.resolve(self.job.paper, init))
+        elif self.job.initialize:
+            self.job.initialize(network)
+        elif self.options.init:
+            self.job.models.load_weights(network, self.options.init)
+
+    def step(self, batch: Batch) -> dict[str, float]:
+        if self.schedule.augment:
+            batch = self.job.source.augment(batch, np.random.default_rng([self.options.seed, self.state.step, 1]))
+        losses = self.devices.step(self.network, *split(batch, self.network.config.inputs))
+        return {name.removesuffix("_loss"): value for name, value in losses.items()}
 
     def values(self) -> list[np.ndarray]:
         values = [variable.numpy() for variable in self.variables]
@@ -174,9 +176,11 @@ class _Run:
 
     def improved(self) -> bool:
         """Score the network, and say whether it is the best so far."""
-        scores, sheet = self.job.validate(self.objective.network)
+        scores, sheet = self.job.validate(self.graph)
         self.state.log[-1].update({f"val_{name}": value for name, value in scores.items()})
         images.save(self.folder / "samples" / f"{self.state.step:07d}.jpg", sheet)
+        self.board.scalars(self.state.step, "validation", scores)
+        self.board.picture(self.state.step, sheet)
         score = next(iter(scores.values()))
         if self.state.best is not None and not score > self.state.best:
             return False
@@ -189,7 +193,7 @@ class _Run:
         started = time.monotonic()
         self.save()
         if not self.options.validate or self.improved():
-            store.save(self.folder / "model", self.job.paper, self.job.config, self.objective.network)
+            self.job.models.save(self.folder / "model", self.network)
         record.write_log(self.folder, self.state.log)
         console.print("  ".join(f"{name} {value:.6g}" for name, value in self.state.log[-1].items()))
         self.reserve = time.monotonic() - started
@@ -200,16 +204,16 @@ class _Run:
         columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
         with Progress(*columns, console=console, transient=True) as bar, _interruption() as interrupted:
             task = bar.add_task("starting", total=1)
-            after = float(self.team.gather(self.done())[0, 0])
+            after = float(self.devices.gather(self.done())[0, 0])
             while (before := after) < 1:
                 rate = self.schedule.rate_at(before)
-                self.objective.optimizer.learning_rate.assign(rate)
-                losses = self.team.step(self.objective, feed[state.step])
+                self.network.optimizer.learning_rate.assign(rate)
+                losses = self.step(feed[state.step])
                 if not math.isfinite(losses["loss"]):
                     raise self.diverged()
                 recent.append(losses)
                 state.step, state.seconds = state.step + 1, time.monotonic() - origin
-                agreed = self.team.gather(min(self.done(), 1.0), interrupted.is_set())  # clocks and signals differ
+                agreed = self.devices.gather(min(self.done(), 1.0), interrupted.is_set())  # clocks and signals differ
                 after, stopping = float(agreed[0, 0]), agreed[:, 1].any()
                 bar.update(task, completed=after, description=f"step {state.step}  loss {losses['loss']:.4f}")
                 validating = int(after * self.validations) > int(before * self.validations)
@@ -217,6 +221,8 @@ class _Run:
                     means = {name: float(np.mean([row[name] for row in recent])) for name in losses}
                     state.log.append({"step": state.step, "seconds": round(state.seconds, 1), "rate": rate, **means})
                     recent.clear()
+                    if self.writes:
+                        self.board.scalars(state.step, "training", {"rate": rate, **means})
                 if validating:
                     self.validate()
                 if validating or stopping or time.monotonic() - saved > CHECKPOINT_SECONDS:
@@ -237,12 +243,15 @@ def train(job: Job, options: Options) -> Path:
     """Run or resume a job, and return the folder of its best model."""
     run = _Run(job, options)
     values = run.stored()
-    if len(set(run.team.gather(run.state.step)[:, 0])) > 1:
+    if len(set(run.devices.gather(run.state.step)[:, 0])) > 1:
         raise UsageError(f"{run.folder}: the processes do not see the same checkpoint; share this folder among them")
     origin = time.monotonic() - run.state.seconds
-    with closing(run.feed()) as feed, precision(run.schedule.mixed):
-        with run.team.scope():
-            run.build(feed[run.state.step], values)
+    with closing(run.feed()) as feed, precision(run.schedule.mixed), ExitStack() as stack:
+        with run.devices.scope():
+            run.build(values)
+        feed[run.state.step]  # bad data is refused before the folder is made
+        if run.writes:
+            run.board = stack.enter_context(closing(record.Board(run.folder, run.state.step)))
         if options.init and options.validate and not values:  # so that the run never returns worse than its start
             run.state.log.append({"step": 0, "seconds": 0.0})
             run.validate()

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from common.layers import Tensor
-from common.training.config import Schedule
+from common.recipes import Schedule
 
 
 def orthogonalize(matrix: Tensor) -> Tensor:

@@ -33,8 +33,7 @@ class Pool:
         self.ready.wait()
         if self.filling.done():
             self.filling.result()  # raises what a worker raised
-        rng = np.random.default_rng([self.workers.seed, step, 1])
-        return self.workers.source.augment(self.kept[int(rng.integers(len(self.kept)))], rng)
+        return self.kept[int(np.random.default_rng([self.workers.seed, step, 2]).integers(len(self.kept)))]
 
     def close(self) -> None:
         self.workers.close()

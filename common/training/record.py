@@ -1,4 +1,4 @@
-"""What a run leaves in its folder: the checkpoint, the log and the curves."""
+"""What a run leaves in its folder: the checkpoint, the log, the curves and TensorBoard's events."""
 
 import csv
 import json
@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from common.errors import InputError
-from common.files import replacing
+from common.io.files import replacing
+from common.io.images import to_rgb
 
-FORMAT = 1
+FORMAT = 2
 CHECKPOINT = "checkpoint.npz"
 
 
@@ -21,6 +22,7 @@ class State:
     """Everything beside the variables that a run needs in order to go on."""
 
     settings: dict[str, Any]
+    network: dict[str, Any]  # as a model folder's config.json has it
     step: int = 0
     seconds: float = 0.0
     best: float | None = None
@@ -44,8 +46,10 @@ def load_checkpoint(path: Path) -> tuple[State, list[np.ndarray]]:
             values = [file[f"arr_{i}"] for i in range(len(file.files) - 1)]
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: damaged checkpoint; remove it to start again") from error
-    if state.pop("format") > FORMAT:
+    if (version := state.pop("format")) > FORMAT:
         raise InputError(f"{path}: written by a newer inkwright; upgrade to resume it")
+    if version == 1:  # common/models/format1.py reorders the values
+        state["network"] = {"format": 1, "network": state["settings"].pop("network")}
     return State(**state), values
 
 
@@ -64,3 +68,22 @@ def write_log(folder: Path, log: list[dict[str, float]]) -> None:
         axes.plot(*zip(*((row["step"], row[name]) for row in log if name in row), strict=True), ".-")
     with replacing(folder / "curves.png") as temporary:
         figure.savefig(temporary)
+
+
+class Board:
+    """TensorBoard's events, in the run's `tensorboard/`. Those after `step`, from before a kill, are dropped."""
+
+    def __init__(self, folder: Path, step: int) -> None:
+        from tensorboardX import SummaryWriter
+
+        self.writer = SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1 if step else None, flush_secs=10)
+
+    def scalars(self, step: int, group: str, values: dict[str, float]) -> None:
+        for name, value in values.items():
+            self.writer.add_scalar(f"{group}/{name}", value, step)
+
+    def picture(self, step: int, rgb: np.ndarray) -> None:
+        self.writer.add_image("validation/samples", to_rgb(rgb), step, dataformats="HWC")
+
+    def close(self) -> None:
+        self.writer.close()

@@ -10,7 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from common import images, ocr, runtime
+from common.io import images
+from common.models import runtime
+from common.ocr import paddle
 
 _PIXELS = 925_000  # of the finest search of the whole picture, in which letters of 4 px still leave a trace
 _LEAST_PIXELS = 200_000  # a smaller picture is enlarged towards this
@@ -111,7 +113,7 @@ def _search(rgb: np.ndarray, search: _Search) -> tuple[list[Candidate], list[tup
     """The lines, and the likelihood and box of each trace that is too small to judge at this scale."""
     (x0, y0, x1, y1), scale = search
     shape = max(1, round((y1 - y0) * scale)), max(1, round((x1 - x0) * scale))
-    likelihood = ocr.likelihood(images.resized(rgb[y0:y1, x0:x1], shape), anchored=True)
+    likelihood = paddle.likelihood(images.resized(rgb[y0:y1, x0:x1], shape), anchored=True)
     step = np.array([(x1 - x0) / shape[1], (y1 - y0) / shape[0]])
 
     def placed(points: np.ndarray) -> np.ndarray:

@@ -9,7 +9,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from common import arrays, ocr, regions, runtime
+from common import arrays
+from common.io import regions
+from common.models import runtime
+from common.ocr import paddle
 from textremoval.inference import window, windows
 from textremoval.inference.detection import Candidate, candidates
 
@@ -73,7 +76,7 @@ def _is_text(graph: runtime.Graph, rgb: np.ndarray, line: Candidate, sure: list[
         return True
     if not has_strokes and line.likelihood < _STROKELESS:
         return False
-    text, confidence, _ = ocr.spell(regions.crop(rgb, line.quad(_SAMPLE * line.thickness)))
+    text, confidence, _ = paddle.spell(regions.crop(rgb, line.quad(_SAMPLE * line.thickness)))
     letters = sum(character.isalnum() and character not in _SHAPES for character in text)
     if confidence >= _WELL_READ and letters and len(text) > 1:
         return True

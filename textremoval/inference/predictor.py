@@ -10,12 +10,15 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common import images, lines, ocr, runtime, store
-from common import regions as shapes
 from common.errors import InputError
-from common.matching import Terms
+from common.io import images
+from common.io import regions as shapes
+from common.models import runtime, store
+from common.ocr import lines, paddle
+from common.ocr.matching import Terms
 from textremoval.inference import windows
 from textremoval.inference.finding import find_lines
+from textremoval.store import MODELS
 
 Erased = tuple[np.ndarray, np.ndarray]  # the picture and its strokes
 _REVIEW_COLOUR = (230, 20, 20)
@@ -35,7 +38,7 @@ class Erasure:
 
 def _touches(polygon: np.ndarray, mask: np.ndarray) -> bool:
     start, stop = np.clip(shapes.bounds(shapes.corners(polygon)).reshape(2, 2)[:, ::-1], 0, mask.shape)
-    return bool((start < stop).all() and windows.own_mask(shapes.corners(polygon), mask, start, stop).any())
+    return bool((start < stop).all() and windows.target_mask(shapes.corners(polygon), mask, start, stop).any())
 
 
 def _reviewed(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -65,7 +68,7 @@ class TextRemover:
     """Erases text. One instance can be shared between threads."""
 
     def __init__(self, model: store.Folder = None) -> None:
-        self._graph = runtime.Graph("textremoval", model)
+        self._graph = runtime.Graph(MODELS, model)
 
     def erase(
         self,
@@ -116,7 +119,7 @@ class TextRemover:
         found = find_lines(self._graph, rgb)
         if terms is None:
             return [line.outline for line in found]
-        matches = lines.search(lines.read(rgb, [line.quad() for line in found], ocr.spell), terms.find)
+        matches = lines.search(lines.read(rgb, [line.quad() for line in found], paddle.spell), terms.find)
         return list({box.tobytes(): box for _, box in matches}.values())
 
     def _erase(self, area: np.ndarray, regions: list[np.ndarray], detected: bool, rgb: np.ndarray) -> Erased:

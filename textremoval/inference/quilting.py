@@ -147,10 +147,12 @@ def quilt(xp: Any, picture: Array, holes: Array, wanted: Array, text: Array, gro
             ours, shown = xp.blocks(quilted, targets, _SIDE), xp.blocks(known, targets, _SIDE)
             difference, usable = xp.blocks(original, sources, _SIDE) - ours, xp.blocks(source, sources, _SIDE)
             tint, copied = -_average(xp, difference, xp.blocks(weights, targets, _SIDE) * usable), need * usable[_CORE]
-            repeats, own = xp.at(ground.repetition, shifts + SEARCH), xp.blocks(detail, targets, _SIDE)
+            repeats, existing = xp.at(ground.repetition, shifts + SEARCH), xp.blocks(detail, targets, _SIDE)
             alike, tint = _fade(xp, xp.amax(abs(tint), 3, keepdims=True), _TINT), tint * (1 - ground.flat)
             masks = shown, usable, copied
-            opacity = alike * _opacity(xp, ground, repeats[:, None, None, None], own, ours, difference + tint, masks)
+            opacity = alike * _opacity(
+                xp, ground, repeats[:, None, None, None], existing, ours, difference + tint, masks
+            )
 
             choice = xp.concatenate([xp.f32(offsets)[:, None, None], tint, opacity], 3)
             plan = xp.with_blocks(plan, here, xp.where(copied > 0, choice, xp.blocks(plan, here, _BLOCK)))

@@ -64,7 +64,7 @@ def period(xp: Any, small: Array, known: Array, filled: Array) -> Array:
     """`Ground.repetition`, of the part of the picture that has the fill's colour; or zeros if nothing repeats."""
     colours = xp.box_blur(xp.f32(small), 4)
     colour = xp.total(colours * filled[..., None], (0, 1)) / (xp.total(filled) + 1e-3)
-    alike = known * xp.erode(xp.f32(xp.largest(colours - colour) < _SAME_GROUND), 2)
+    alike = known * xp.erode(xp.f32(xp.max_norm(colours - colour) < _SAME_GROUND), 2)
     lines = find(xp, xp.grey(small))
     # A period holds for the upright lines and for the level ones, each by themselves.
     parts = [xp.box_blur(lines[1:, 1:] - before, 1) for before in (lines[:-1, 1:], lines[1:, :-1])]

@@ -44,7 +44,7 @@ def _lenders(xp: Any, colours: Array, strength: Array, quiet: Array, cells: Arra
     index = xp.arange(xp.size(cells)[0])
     offsets = xp.take(_NEARBY, index % len(_NEARBY), axis=0)
     nearby = xp.clip(cells[:, None] + offsets, 0, xp.size(quiet) - 1)
-    fit = xp.at(quiet, nearby) & (xp.largest(xp.at(colours, nearby) - xp.at(colours, cells)[:, None]) < _SAME_COLOUR)
+    fit = xp.at(quiet, nearby) & (xp.max_norm(xp.at(colours, nearby) - xp.at(colours, cells)[:, None]) < _SAME_COLOUR)
     choices, order = xp.total(xp.where(fit, 1, 0), 1), xp.argsort(xp.where(fit, xp.at(strength, nearby), 1e3))
     chosen = xp.at(order, xp.stack([index, choices // 3], 1))  # the strongest may still hold a bit of an edge
     return xp.at(nearby, xp.stack([index, chosen], 1)), xp.clip(xp.f32(choices - 1) / 2, 0.0, 1.0)
@@ -92,9 +92,9 @@ def _quilted(
 ) -> tuple[Array, Array]:
     """The part that `opacity` covers from `origin` on, with blocks in its holes; and the opacity left."""
     end = origin + xp.size(opacity)
-    area = xp.placed(xp.f32(xp.reduce(opacity, factor) > 0), origin // factor, xp.size(text))
+    area = xp.place(xp.f32(xp.reduce(opacity, factor) > 0), origin // factor, xp.size(text))
     plan = xp.crop(quilting.quilt(xp, picture, holes, area, text, ground, factor), origin // factor, end // factor)
-    copy = xp.displaced(picture, xp.repeat(plan[..., :2], factor), origin)
+    copy = xp.displace(picture, xp.repeat(plan[..., :2], factor), origin)
     copy, share = xp.add(copy, xp.repeat(plan[..., 2:5], factor)), xp.repeat(plan[..., 5], factor) * opacity
     return xp.blend(xp.crop(picture, origin, end), copy, share), opacity - share
 
@@ -133,7 +133,7 @@ def restore(
         unfilled = xp.minimum(near_holes, xp.binary((opacity > 0) | (wanted == 0)))  # the rules now count as ground
         picture, holes = xp.with_crop(picture, origin, result), xp.with_crop(holes, origin, unfilled)
         small, shown = xp.reduce(picture, factor), xp.f32(xp.reduce(holes, factor) == 0)
-        period = ridges.period(xp, small, shown, xp.placed(filled, origin // factor, xp.size(small)))
+        period = ridges.period(xp, small, shown, xp.place(filled, origin // factor, xp.size(small)))
         if rough > 0 or xp.amax(period) > 0 or crossing > _BOLD_LINES:
             ground = quilting.Ground(xp.maximum(crossing, _OTHER_LINES), rough, flat, period)
             result, opacity = _quilted(xp, picture, holes, opacity, origin, factor, find_text(small), ground)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from common.regions import REACH
-from textremoval.config import NetworkConfig
+from common.io.regions import REACH
+from textremoval.config import EraserConfig
 from textremoval.inference import texture
 
 Array = Any
@@ -35,17 +35,17 @@ class Patch(NamedTuple):
     strokes: Array
 
 
-def _edge_energy(xp: Any, picture: Array, own: Array, factor: Array) -> Array:
+def _edge_energy(xp: Any, picture: Array, target: Array, factor: Array) -> Array:
     """At a reduction. It holds steady while strokes are resolved, and collapses once they are not."""
-    stop = xp.size(own) // factor * factor
-    small, inside = [xp.reduce(xp.crop(x, stop * 0, stop), factor) for x in (picture, own)]
+    stop = xp.size(target) // factor * factor
+    small, inside = [xp.reduce(xp.crop(x, stop * 0, stop), factor) for x in (picture, target)]
     here, inside = small[1:, 1:], xp.binary(inside[1:, 1:] == 255)
     steps = xp.squared_distance(here, small[1:, :-1], inside) + xp.squared_distance(here, small[:-1, 1:], inside)
     return xp.f32(factor) * steps
 
 
 def _coarsest_resolved(
-    xp: Any, picture: Array, own: Array, finest: Array, coarsest: Array, growth: int, share: float
+    xp: Any, picture: Array, target: Array, finest: Array, coarsest: Array, growth: int, share: float
 ) -> Array:
     """Of the factors from `finest` up, the last that keeps `share` of the most edge energy that any has.
 
@@ -53,25 +53,25 @@ def _coarsest_resolved(
     """
     factor, chosen, most, done = finest, finest, xp.f32(0), xp.asarray(False)
     while not done:
-        energy = _edge_energy(xp, picture, own, factor)
+        energy = _edge_energy(xp, picture, target, factor)
         most, done = xp.maximum(most, energy), factor >= coarsest
         chosen = xp.where(energy >= share * most, factor, chosen)
         factor = xp.minimum(factor + xp.maximum(factor // growth, 1), coarsest)
     return chosen
 
 
-def reduction(xp: Any, picture: Array, own: Array, height: int, is_line: bool = False) -> Array:
+def reduction(xp: Any, picture: Array, target: Array, height: int, is_line: bool = False) -> Array:
     """The factor that makes a region `height` px thick, or a smaller one if its text is much thinner than it is."""
-    step = xp.maximum(xp.minimum(xp.size(own)[0], xp.size(own)[1]) // 256, 1)
-    sample = own[::step, ::step]
-    thickness = xp.inscribed(sample)
+    step = xp.maximum(xp.minimum(xp.size(target)[0], xp.size(target)[1]) // 256, 1)
+    sample = target[::step, ::step]
+    thickness = xp.inscribed_side(sample)
     coarsest = factor = xp.maximum(-(-step * thickness // height), 1)
     if is_line:
         return factor
     if coarsest > 2:  # it may be a paragraph of small print
-        factor = _coarsest_resolved(xp, picture, own, xp.asarray(1), coarsest, 1, _RESOLVED)
+        factor = _coarsest_resolved(xp, picture, target, xp.asarray(1), coarsest, 1, _RESOLVED)
     if factor > 2 and xp.total(xp.f32(sample > 0)) < _LINE * xp.f32(thickness) ** 2:  # or a few lines, or a tilted one
-        factor = _coarsest_resolved(xp, picture, own, (factor + 1) // 2, factor, 4, _WELL_RESOLVED)
+        factor = _coarsest_resolved(xp, picture, target, (factor + 1) // 2, factor, 4, _WELL_RESOLVED)
     return factor
 
 
@@ -83,21 +83,27 @@ def _frame(xp: Any, window: Window, limit: Array, margin: int, multiple: int) ->
     return start, start + size
 
 
-def predict(xp: Any, infer: Infer, config: NetworkConfig, picture: Array, mask: Array, window: Window) -> Patch:
+def predict(xp: Any, infer: Infer, config: EraserConfig, picture: Array, mask: Array, window: Window) -> Patch:
     """`mask` marks all text that is to go, so that none of it is taken for ground."""
     factor, limit = window.factor, xp.size(mask)
     first, last = _frame(xp, window, limit, CONTEXT, config.multiple)
     start, stop = xp.maximum(window.start - REACH, 0), xp.minimum(window.stop + REACH, limit)
-    own = xp.mirrored(window.draw(first, xp.minimum(last, limit)), first * 0, last - first)
-    region, small_own = [xp.planar(xp.binary(xp.reduce(x, factor) > 0)) for x in (xp.mirrored(mask, first, last), own)]
-    output = infer(image=xp.planar(xp.reduce(xp.mirrored(picture, first, last), factor)), region=region, own=small_own)
+    target = xp.mirror_crop(window.draw(first, xp.minimum(last, limit)), first * 0, last - first)
+    region, small_target = [
+        xp.planar(xp.binary(xp.reduce(x, factor) > 0)) for x in (xp.mirror_crop(mask, first, last), target)
+    ]
+    output = infer(
+        image=xp.planar(xp.reduce(xp.mirror_crop(picture, first, last), factor)), region=region, target=small_target
+    )
     small = xp.interleaved(output["erased"]), xp.binary(output["cover"][0, 0] > _LEAST_COVER), output["strokes"][0, 0]
     paint, cover, strokes = [xp.crop(xp.enlarge(x, factor), start - first, stop - first) for x in small]
-    reach = xp.dilate(xp.crop(own, start - first, stop - first), REACH)
+    reach = xp.dilate(xp.crop(target, start - first, stop - first), REACH)
     return Patch(start, stop, paint, xp.minimum(cover, reach), xp.minimum(xp.binary(strokes > 127), reach))
 
 
-def textured(xp: Any, infer: Infer | None, config: NetworkConfig, erased: Array, holes: Array, window: Window) -> Patch:
+def add_texture(
+    xp: Any, infer: Infer | None, config: EraserConfig, erased: Array, holes: Array, window: Window
+) -> Patch:
     """The same patch from the erased picture, with the ground's texture. `holes` is the opacity of all patches.
 
     `infer` finds the text that stays, which must not be copied. It is None where no text does.
@@ -115,12 +121,12 @@ def textured(xp: Any, infer: Infer | None, config: NetworkConfig, erased: Array,
             return small[..., 0] * 0
         image = xp.planar(small)
         everywhere = image[:, :1] * 0 + 255
-        strokes = infer(image=image, region=everywhere, own=everywhere)["strokes"][0, 0]
+        strokes = infer(image=image, region=everywhere, target=everywhere)["strokes"][0, 0]
         return xp.dilate(xp.binary(strokes > 127), REACH)
 
     paint = xp.crop(erased, start, stop)
     if xp.total(xp.f32(opacity[::factor, ::factor] > 0)) > _LEAST_TEXTURED:
-        wanted, picture = xp.placed(opacity, start - origin, extent), xp.mirrored(erased, first, last)
-        paint = texture.restore(xp, picture, xp.mirrored(holes, first, last), wanted, near, factor, find_text)
+        wanted, picture = xp.place(opacity, start - origin, extent), xp.mirror_crop(erased, first, last)
+        paint = texture.restore(xp, picture, xp.mirror_crop(holes, first, last), wanted, near, factor, find_text)
         paint = xp.crop(paint, start - origin, stop - origin)
     return Patch(start, stop, paint, opacity, opacity)

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 
 from common import arrays
-from common.regions import bounds, corners, outlines
-from common.runtime import Infer
-from textremoval.config import NetworkConfig
-from textremoval.inference.window import TILE, Window, predict, reduction, textured
+from common.io.regions import bounds, corners, outlines
+from common.models.runtime import Infer
+from textremoval.config import EraserConfig
+from textremoval.inference.window import TILE, Window, add_texture, predict, reduction
 
 
-def own_mask(outline: np.ndarray, mask: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+def target_mask(outline: np.ndarray, mask: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
     """A crop of the mask without the other regions."""
     part = arrays.crop(mask, start, stop)
     return cv2.bitwise_and(part, cv2.fillPoly(np.zeros_like(part), [outline], 255, offset=(-start[::-1]).tolist()))
@@ -27,12 +27,12 @@ def plan(picture: np.ndarray, mask: np.ndarray, region: np.ndarray, height: int,
     start, stop = np.clip(bounds(outline).reshape(2, 2)[:, ::-1], 0, mask.shape)
     if (start == stop).any():
         return
-    draw = partial(own_mask, outline, mask)
-    own = draw(start, stop)
-    factor = int(reduction(arrays, arrays.crop(picture, start, stop), own, height, is_line))
+    draw = partial(target_mask, outline, mask)
+    target = draw(start, stop)
+    factor = int(reduction(arrays, arrays.crop(picture, start, stop), target, height, is_line))
     side = TILE * factor
-    for top, left in product(range(0, own.shape[0], side), range(0, own.shape[1], side)):
-        x, y, columns, rows = cv2.boundingRect(own[top : top + side, left : left + side])
+    for top, left in product(range(0, target.shape[0], side), range(0, target.shape[1], side)):
+        x, y, columns, rows = cv2.boundingRect(target[top : top + side, left : left + side])
         if columns:
             corner = start + np.array([top + y, left + x])
             yield Window(corner, corner + np.array([rows, columns]), factor, draw)
@@ -40,7 +40,7 @@ def plan(picture: np.ndarray, mask: np.ndarray, region: np.ndarray, height: int,
 
 def erase(
     infer: Infer,
-    config: NetworkConfig,
+    config: EraserConfig,
     picture: np.ndarray,
     mask: np.ndarray,
     regions: Iterable[np.ndarray] | None = None,
@@ -61,6 +61,8 @@ def erase(
         erased[:] = arrays.blend(erased, patch.paint, patch.opacity * np.float32(1 / 255))
         np.maximum(hole, patch.opacity, out=hole)
         found |= patch.strokes
-    for patch in list(mapper(partial(textured, arrays, None if detected else infer, config, result, holes), windows)):
+    for patch in list(
+        mapper(partial(add_texture, arrays, None if detected else infer, config, result, holes), windows)
+    ):
         cv2.copyTo(patch.paint, patch.opacity, arrays.crop(result, patch.start, patch.stop))
     return result, strokes

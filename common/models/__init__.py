@@ -1,0 +1,1 @@
+"""Model folders, the light runtime, SavedModel and the other exports."""

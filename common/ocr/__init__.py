@@ -1,0 +1,1 @@
+"""The text detector and the reference readers."""

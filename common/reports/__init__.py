@@ -1,0 +1,1 @@
+"""Tables, ablations and contact sheets."""

@@ -1,0 +1,1 @@
+"""Our fast network for the paper's job. It is the shipped model."""

@@ -1,0 +1,1 @@
+"""All that lies between a user's file and a network."""
