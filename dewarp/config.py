@@ -57,7 +57,7 @@ class Recipe(recipes.Recipe[ForCenNetConfig]):
 PAPER = Recipe(
     ForCenNetConfig(), Schedule(94_000, 32, "adam", 1e-4, weight_decay=0.01, shape="one_cycle"), LOSS_WEIGHTS
 )
-PAPER_HALF = Recipe(  # every part of the paper at half its widths, with a schedule that learns in minutes
+REDUCED = Recipe(  # every part of the paper at half its widths, with a schedule that learns in minutes
     ForCenNetConfig(stem_widths=(32, 64, 128), heads=4),
     fast_schedule(20_000, 32, 1.5e-3, weight_decay=0.05, clip=2.0, echo=4),
     LOSS_WEIGHTS,
@@ -90,7 +90,7 @@ def ablations(base: Recipe) -> dict[str, Recipe]:
 
 RECIPES = {
     **ablations(PAPER),
-    "paper_half": PAPER_HALF,
     "smoke": SMOKE,
+    **{f"reduced_{name}": recipe for name, recipe in ablations(REDUCED).items()},
     **{f"small_{name}": recipe for name, recipe in ablations(SMALL).items()},
 }

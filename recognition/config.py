@@ -97,7 +97,7 @@ class Recipe(recipes.Recipe[ReaderConfig]):
 
 # Ten epochs of about 17 million words.
 PAPER = Recipe(HsatConfig(), Schedule(1_300_000, 128, "adadelta", 1.0, clip=5.0), LOSS_WEIGHTS)
-PAPER_HALF = Recipe(  # every part of the paper at half its widths, on a smaller input, with a schedule for minutes
+REDUCED = Recipe(  # every part of the paper at half its widths, on a smaller input, with a schedule for minutes
     HsatConfig(height=64, width=160, stem_widths=(16, 24, 32, 64), widths=(64, 128, 256), head_width=32),
     fast_schedule(20_000, 256, 2e-3, weight_decay=0.05, clip=2.0, echo=2),
     LOSS_WEIGHTS,
@@ -139,7 +139,7 @@ def ablations(base: Recipe) -> dict[str, Recipe]:
 
 RECIPES = {
     **ablations(PAPER),
-    "paper_half": PAPER_HALF,
     "smoke": SMOKE,
+    **{f"reduced_{name}": recipe for name, recipe in ablations(REDUCED).items()},
     **{f"small_{name}": recipe for name, recipe in ablations(SMALL).items()},
 }

@@ -70,7 +70,7 @@ class Recipe(recipes.Recipe[EraserConfig]):
 
 
 PAPER = Recipe(GeneratorConfig(), Schedule(276_000, 4, "adam", 1e-4, betas=(0.5, 0.9)), LOSS_WEIGHTS)
-PAPER_CROPS = Recipe(  # the paper's networks and losses, on small crops and with a schedule that learns in minutes
+REDUCED = Recipe(  # the paper's networks and losses, on small crops and with a schedule that learns in minutes
     GeneratorConfig(region_height=40),
     fast_schedule(20_000, 48, 1.5e-3, weight_decay=0.05, clip=1.0, echo=4),
     LOSS_WEIGHTS,
@@ -110,7 +110,7 @@ def ablations(base: Recipe) -> dict[str, Recipe]:
 
 RECIPES = {
     **ablations(PAPER),
-    "paper_crops": PAPER_CROPS,
     "smoke": SMOKE,
+    **{f"reduced_{name}": recipe for name, recipe in ablations(REDUCED).items()},
     **{f"small_{name}": recipe for name, recipe in ablations(SMALL).items()},
 }

@@ -29,8 +29,8 @@ class Study:
 
     train: int | None = None
     """First train each variant that the table needs, for this many steps. The same command resumes."""
-    size: Literal["small", "paper"] = "small"
-    """The paper's networks, or small ones that train on a CPU."""
+    size: Literal["small", "reduced", "paper"] = "small"
+    """Small networks that train on a CPU, reduced ones for minutes of a GPU, or the paper's."""
     seeds: int = 2
     runs: Path = Path("runs")
     """The folder of the variants' runs. Tables share them."""
@@ -45,7 +45,7 @@ class Study:
             raise UsageError("--seeds and --train must be above 0")
 
     def recipe(self, variant: "Variant") -> str:
-        return f"small_{variant.recipe}" if self.size == "small" else variant.recipe
+        return variant.recipe if self.size == "paper" else f"{self.size}_{variant.recipe}"
 
     def folders(self, paper: str, variant: "Variant") -> list[Path]:
         return [self.runs / f"{paper}-{self.recipe(variant)}-{seed}" for seed in range(self.seeds)]
