@@ -1,9 +1,16 @@
+import importlib
 import io
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from examples.make import font
+
+PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
+
+
+def models(paper):
+    return importlib.import_module(f"{paper}.store").MODELS
 
 
 def printed(text, size=32, ink=(20, 20, 20), paper=(240, 235, 225), margin=8, face="DejaVuSans"):

@@ -2,18 +2,22 @@
 
 import signal
 from dataclasses import dataclass
+from pathlib import Path
 
 import keras
 import numpy as np
 
 from common.cli import run
+from common.models.network import Network
+from common.models.store import ModelStore
+from common.recipes import Architecture, Recipe, Schedule
 from common.training import loop
-from common.training.config import Options, Schedule
+from common.training.config import Options
 
 
 @dataclass(frozen=True)
 class Line:
-    """Points on y = 3x, and the config of the network that fits them."""
+    """Points on y = 3x."""
 
     poisoned: int = -1
     interrupted: int = -1
@@ -22,35 +26,48 @@ class Line:
         if index == self.interrupted:
             signal.raise_signal(signal.SIGINT)
         x = np.random.default_rng([seed, index]).normal(size=(size, 8)).astype(np.float32)[shard.rows(size)]
-        return {"x": x, "y": 3 * x * (np.nan if index == self.poisoned else 1)}
-
-    def augment(self, batch, rng):
-        return batch
+        return {"image": x, "y": 3 * x * (np.nan if index == self.poisoned else 1)}
 
 
-class Fit(loop.Objective):
-    def __init__(self):
-        super().__init__(keras.Sequential([keras.Input((8,)), keras.layers.Dense(8)]), {"error": 1.0})
+class Linear(Network):
+    default_loss_weights = {"error": 1.0}
 
-    def terms(self, batch, training):
-        return {"error": keras.ops.mean((self.network(batch["x"]) - batch["y"]) ** 2)}
+    def __init__(self, config):
+        x = keras.Input((8,))
+        super().__init__(config, x, {"y": keras.layers.Dense(8)(x)}, "linear")
+
+    def loss_terms(self, inputs, targets, outputs, training):
+        return {"error": keras.ops.mean((outputs["y"] - targets["y"]) ** 2)}
 
 
-def job(source, scores=(1, 1, 1, 1)):
+@dataclass(frozen=True)
+class LinearConfig(Architecture):
+    design = "linear"
+
+    @staticmethod
+    def network_class():
+        return Linear
+
+
+MODELS = ModelStore("line", Path(), (LinearConfig,), lambda network: network, 1, None, None)
+RECIPES = {"paper": Recipe(LinearConfig(), Schedule(40, 16, "muon", 0.3, shape="trapezoid"), {})}
+
+
+def train(options, source, scores):
     remaining = iter(scores)
 
     def validate(network):
         return {"score": next(remaining)}, np.zeros((2, 2), np.uint8)
 
-    return loop.Job("line", Schedule(40, 16, "muon", 0.3, shape="trapezoid"), Line(), Fit, source, validate)
+    return loop.train(loop.Job(MODELS, options.resolve(RECIPES, MODELS), source, validate), options)
 
 
 def fit(folder, source, scores=(1, 1, 1, 1), **options):
-    return loop.train(job(source, scores), Options(out=folder, workers=0, **options))
+    return train(Options(out=folder, workers=0, **options), source, scores)
 
 
 def main(options: Options):
-    loop.train(job(Line(), [1] * 12), options)
+    train(options, Line(), [1] * 12)
 
 
 if __name__ == "__main__":

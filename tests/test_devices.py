@@ -14,7 +14,7 @@ from common.training import record
 from common.training.feed import Shard
 from dewarp.config import RECIPES as DEWARPING
 from dewarp.data import Photos
-from recognition.config import COMPACT
+from recognition.compact.config import COMPACT
 from recognition.data import Words
 from textremoval.data import Scenes
 
@@ -56,11 +56,11 @@ def test_two_mirrored_devices_follow_one(tmp_path, command):
 def test_two_jax_processes_follow_one_and_the_first_writes(tmp_path, command, examples):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        team = "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--processes", "2"
+        cluster = "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--processes", "2"
     line = "tests.line", "--workers", "0"
     runs = [
         subprocess.Popen(
-            [sys.executable, "-m", *line, *team, "--process", str(process), "--out", tmp_path / str(process)],
+            [sys.executable, "-m", *line, *cluster, "--process", str(process), "--out", tmp_path / str(process)],
             cwd=examples.parent,
             env=os.environ | {"KERAS_BACKEND": "jax"},
         )

@@ -12,10 +12,11 @@ from helpers import close, dense, layer_norm, printed, randomized, softmax
 from common import warp
 from common.io import images
 from common.synth.assets import Assets
-from dewarp import datasets, extract, losses, model
-from dewarp.config import MARGIN, RECIPES
+from dewarp import build_model, datasets, extract, losses, model
+from dewarp.compact.config import MARGIN
+from dewarp.config import RECIPES
 from dewarp.data import Photos
-from dewarp.inference import geometry, levelling
+from dewarp.inference import geometry, line_slopes
 
 
 @pytest.mark.parametrize("radius", [20, 100, 400])
@@ -46,33 +47,30 @@ def test_curvatures_gradient_straightens_a_bent_map():
 
 def test_mask_guided_attention(rng):
     x, mask = rng.normal(size=(1, 2, 2, 4)).astype(np.float32), rng.random((1, 16, 16, 1), np.float32)
-    (layer := model.Attention(4, 1))(x)
+    (layer := model.Attention(4, 1, sigma=0.5))(x, foreground=mask)
     y = layer_norm(x.reshape(4, 4), randomized(layer, rng).norm)
     m = np.array([mask[0, i : i + 8, j : j + 8].ravel() for i in (0, 8) for j in (0, 8)])
     weights = softmax((dense(y, layer.query) @ dense(y, layer.key).T + 0.5 * m @ m.T) / 4**0.5)
     wanted = x + dense(weights @ dense(y, layer.value), layer.merge).reshape(x.shape)
-    close(layer(x, bias=model.guidance(mask, 2, 1, 0.5, 4)), wanted)
+    close(layer(x, foreground=mask), wanted)
 
 
 def test_convex_upsampling(rng):
     coarse, logits = rng.normal(size=(3, 3, 2)).astype(np.float32), rng.normal(size=(3, 3, 2, 2, 9)).astype(np.float32)
+    tent = np.array([[0.25, 0.75, 0.01], [0.01, 0.75, 0.25]])  # logits of zero interpolate linearly
+    weights = softmax(logits / 4 + np.log(tent[:, None, :, None] * tent[None, :, None, :]).reshape(2, 2, 9))
     padded = np.pad(coarse, ((1, 1), (1, 1), (0, 0)), "edge")
     wanted = [
-        [
-            softmax(logits[y // 2, x // 2, y % 2, x % 2]) @ padded[y // 2 :, x // 2 :][:3, :3].reshape(9, 2)
-            for x in range(6)
-        ]
+        [weights[y // 2, x // 2, y % 2, x % 2] @ padded[y // 2 :, x // 2 :][:3, :3].reshape(9, 2) for x in range(6)]
         for y in range(6)
     ]
-    close(model.convex_upsample(coarse[None], logits.reshape(1, 3, 3, 36), 2)[0], wanted)
+    close(model.ConvexUpsampling(2)(coarse[None], logits.reshape(1, 3, 3, 36))[0], wanted)
 
 
 def test_the_papers_network_starts_from_the_identity(rng):
-    network = model.Network(RECIPES["paper"].network)
-    output = network(
-        rng.random((1, 288, 288, 3), np.float32), np.zeros(1, np.float32), np.zeros((1, 64, 64, 1), np.float32)
-    )
-    assert (network.features.output_shape, network.sides) == ((None, 36, 36, 256), [36, 18, 9])
+    network = build_model("paper")
+    output = network(255 * rng.random((1, 288, 288, 3), np.float32))
+    assert [network.get_layer(f"E{i}").output.shape[1:] for i in (1, 2, 3)] == [(n, n, 256) for n in (36, 18, 9)]
     assert output["mask"].shape == (1, 288, 288, 1)
     close(output["map"][0], warp.identity(288, 288, (1, 1)))
 
@@ -80,7 +78,7 @@ def test_the_papers_network_starts_from_the_identity(rng):
 def test_a_pass_that_finds_nothing_to_correct_keeps_the_map(rng):
     unit = warp.identity(8, 8, (1, 1))[None]
     previous = unit + rng.normal(0, 0.01, unit.shape).astype(np.float32)
-    close(geometry.composed(previous, MARGIN + (1 - 2 * MARGIN) * unit, 1.0), previous)
+    close(geometry.compose(previous, MARGIN + (1 - 2 * MARGIN) * unit, 1.0), previous)
 
 
 def test_a_tilted_sheet_gets_its_own_proportions():
@@ -94,10 +92,10 @@ def test_a_tilted_sheet_gets_its_own_proportions():
 def test_only_the_side_that_cuts_print_moves_outwards():
     grid, mask = 0.2 + 0.6 * warp.identity(16, 16, (1, 1))[None], np.zeros((1, 16, 16, 1), np.float32)
     mask[0, 7:9, 2:5] = 1
-    spared = np.asarray(geometry.sparing(grid, mask, grid, 0))[0]
-    trimmed = np.asarray(geometry.sparing(grid, 0 * mask, grid, 0.1))[0]
+    spared = np.asarray(geometry.trim_blank_sides(grid, mask, grid, 0))[0]
+    trimmed = np.asarray(geometry.trim_blank_sides(grid, 0 * mask, grid, 0.1))[0]
     close(trimmed[-1, -1] - trimmed[0, 0], 0.8 * np.asarray(grid[0, -1, -1] - grid[0, 0, 0]))
-    close(geometry.sparing(grid, mask, 9 * grid - 4, 0), np.asarray(grid))  # the photo ends there
+    close(geometry.trim_blank_sides(grid, mask, 9 * grid - 4, 0), np.asarray(grid))  # the photo ends there
     close([spared[0, 0], spared[-1, -1]], [[0.2 - 0.6 * 0.025, 0.2], [0.8, 0.8]])
 
 
@@ -142,22 +140,22 @@ def test_photos_find_their_scans(tmp_path, photo, scan):
 
 
 @pytest.mark.parametrize("sideways", [False, True])
-def test_levelling_follows_bent_lines_of_print(sideways):
+def test_the_slope_correction_follows_bent_lines_of_print(sideways):
     flat = np.vstack([printed("the quick brown fox jumps over a lazy dog and on " * 2, 15, margin=3)[:, :704, 0]] * 40)[
         :768
     ]
     x, y = np.moveaxis(warp.identity(768, 704), -1, 0)
     page = cv2.remap(flat, x, y - 12 * np.sin(x / 130), cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
     unit = warp.identity(64, 64, (1, 1))
-    found = np.asarray(levelling.correction(tf.constant(unit[None]), (page.T if sideways else page)[None, ..., None]))[
-        0
-    ]
+    found = np.asarray(
+        line_slopes.correction(tf.constant(unit[None]), (page.T if sideways else page)[None, ..., None])
+    )[0]
     found = found.swapaxes(0, 1)[..., ::-1] if sideways else found
     wanted = 12 * np.sin(unit[..., 0] * 703 / 130)
     assert np.abs(768 * found[..., 1] - (wanted - wanted.mean()))[4:-4].mean() < 1.5
     assert not found[..., 0].any()
 
 
-def test_levelling_leaves_a_blank_page_to_the_network(rng):
+def test_the_slope_correction_leaves_a_blank_page_to_the_network(rng):
     grid = tf.constant(warp.identity(64, 64, (1, 1))[None] + rng.normal(0, 0.002, (1, 64, 64, 2)), "float32")
-    close(levelling.correction(grid, np.full((1, 256, 192, 1), 200, np.uint8)), 0)
+    close(line_slopes.correction(grid, np.full((1, 256, 192, 1), 200, np.uint8)), 0)

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import encoded, oriented, printed
+from helpers import PAPERS, encoded, oriented, printed
 from PIL import Image
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
@@ -40,8 +40,7 @@ def warm_up_requests(version):
 
 
 def exported(paper, folder, kind, model=None):
-    module = importlib.import_module(f"{paper}.export")
-    return export.write(paper, model, folder, kind, module.predict, module.sample(np.random.default_rng(0)))
+    return export.write(importlib.import_module(f"{paper}.export").EXPORTER, model, folder, kind)
 
 
 def served(paper, folder, *requests):
@@ -141,7 +140,7 @@ def test_quality(tmp_path, letter):
         assert (prediction["score"], prediction["verdict"]) == (pytest.approx(wanted.score, abs=0.02), wanted.verdict)
 
 
-@pytest.mark.parametrize("paper", ["textremoval", "recognition", "dewarp", "quality"])
+@pytest.mark.parametrize("paper", PAPERS)
 def test_litert_files_match_keras(paper, tmp_path):
     assert exported(paper, tmp_path, "litert").read_bytes()[4:8] == b"TFL3"
 

@@ -13,9 +13,9 @@ def test_the_wheel_erases_text_away_from_the_checkout(tmp_path, examples):
     subprocess.run([sys.executable, "-c", build], cwd=tmp_path / "source", check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-        assert (
-            sum(name.endswith(("model.onnx", "model.weights.h5", "CARD.md", ".npz")) for name in wheel.namelist()) == 15
-        )
+        weights = {str(path.relative_to(examples.parent)) for path in examples.parent.glob("*/weights/**/*.*")}
+        assert len(weights) >= 4 * 4
+        assert weights <= set(wheel.namelist())
     script = f"""if True:
         import sys; sys.path.insert(0, "site")
         import inkwright, textremoval

@@ -1,89 +1,91 @@
-"""What every paper's network and every recipe must do."""
+"""What every paper's network and every model folder must do."""
 
 import importlib
+import re
 import shutil
 
 import keras
 import numpy as np
 import pytest
-from helpers import close
+from helpers import PAPERS, close, models
 
 from common.errors import InputError
 from common.models import runtime, store
 from recognition.inference import spelling
 
-PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
-RECIPES = {paper: importlib.import_module(f"{paper}.config").RECIPES for paper in PAPERS}
+RECIPES = {paper: importlib.import_module(f"{paper}.api").RECIPES for paper in PAPERS}
 DISTINCT = {
     recipe.network: (paper, name)
     for paper in PAPERS
     for name, recipe in reversed(RECIPES[paper].items())
-    if "small" not in name
+    if not name.startswith(("small_", "reduced_"))
 }
+SHIPPED = [
+    (paper, str(folder.parent)) for paper in PAPERS for folder in sorted(models(paper).shipped.rglob(store.CONFIG))
+]
 
 
-def build(paper, config):
-    return importlib.import_module(f"{paper}.model").Network(config)
-
-
-def inputs(network, rng):
+def inputs(graph, rng):
     made = {}
-    for name, (shape, dtype) in network.signature.items():
+    for name, (shape, dtype) in graph.signature.items():
         shape = [length or (2 if axis == 0 else 64) for axis, length in enumerate(shape)]
         made[name] = np.asarray(rng.random(shape) * (256 if dtype == "uint8" else 1), dtype)
-    return made | ({"spelling": spelling.load(store.resolve("recognition", None))} if "spelling" in made else {})
+    return made | ({"spelling": spelling.load(models("recognition").shipped)} if "spelling" in made else {})
+
+
+def assert_same_answers(paper, folder, network, rng):
+    graph = models(paper).graph(network)
+    given = inputs(graph, rng)
+    found = runtime.Graph(models(paper), folder)(**given)
+    for name, value in graph(**given).items():
+        close(found[name].astype(float), value.astype(float), 1 if value.dtype == np.uint8 else 2e-3)
 
 
 @pytest.mark.parametrize(("paper", "name"), DISTINCT.values())
 def test_every_recipes_network_builds_and_runs(paper, name, rng):
-    network = build(paper, RECIPES[paper][name].network)
-    outputs = network.infer(**{key: keras.ops.convert_to_tensor(x) for key, x in inputs(network, rng).items()})
+    graph = models(paper).graph(network := RECIPES[paper][name].build())
+    outputs = graph.infer(**{key: keras.ops.convert_to_tensor(x) for key, x in inputs(graph, rng).items()})
     assert all(np.isfinite(np.asarray(x)).all() for x in outputs.values())
+    assert not [
+        x.name for x in network.layers if re.match(r"conv2d|dense|add|re_lu|activation|\w+_normalization", x.name)
+    ]
 
 
 @pytest.mark.parametrize("paper", PAPERS)
 def test_a_saved_network_comes_back_and_gets_its_graph_on_first_use(paper, tmp_path, rng):
-    network = build(paper, RECIPES[paper]["smoke"].network)
-    assert type(network).from_config(network.get_config()).config == network.config
-    store.save(tmp_path, paper, network.config, network)
-    given = inputs(network, rng)
-    found, wanted = runtime.Graph(paper, tmp_path)(**given), network.run(**given)
+    network = RECIPES[paper]["smoke"].build()
+    models(paper).save(tmp_path, network)
+    assert_same_answers(paper, tmp_path, network, rng)
     assert (tmp_path / store.GRAPH).exists()
-    for name, value in wanted.items():
-        close(found[name].astype(float), value.astype(float), 1 if value.dtype == np.uint8 else 2e-3)
 
 
-@pytest.mark.parametrize("paper", PAPERS)
-def test_the_shipped_graph_is_the_shipped_network(paper, rng):
-    folder = store.resolve(paper, None)
-    shipped = runtime.session(folder / store.GRAPH, 1)
-    assert shipped.get_modelmeta().custom_metadata_map["source"] == store.fingerprint(paper, folder)
-    network = store.load_network(paper, folder)
-    given = inputs(network, rng)
-    found = runtime.Graph(paper, None)(**given)
-    for name, value in network.run(**given).items():
-        close(found[name].astype(float), value.astype(float), 1 if value.dtype == np.uint8 else 2e-3)
+@pytest.mark.parametrize(("paper", "folder"), SHIPPED, ids=[folder.partition(paper)[2] for paper, folder in SHIPPED])
+def test_a_shipped_graph_is_its_network_and_holds_no_second_copy_of_the_weights(paper, folder, rng):
+    folder = models(paper).resolve(folder)
+    graph, (weights, fingerprint) = (folder / store.GRAPH).read_bytes(), models(paper).read_weights(folder)
+    assert graph.endswith(fingerprint.encode())
+    assert len(graph) < len(weights) / 2
+    assert_same_answers(paper, folder, models(paper).load(folder), rng)
 
 
 def test_a_graph_from_other_weights_is_not_used(tmp_path, rng):
-    shutil.copytree(store.resolve("quality", None), tmp_path, dirs_exist_ok=True)
-    network = build("quality", store.read_config("quality", tmp_path))
+    shutil.copytree(models("quality").shipped, tmp_path, dirs_exist_ok=True)
+    network = models("quality").read_config(tmp_path).build()
     network.save_weights(tmp_path / store.WEIGHTS)
-    given = inputs(network, rng)
-    close(runtime.Graph("quality", tmp_path)(**given)["score"], network.run(**given)["score"])
+    assert_same_answers("quality", tmp_path, network, rng)
 
 
 @pytest.mark.parametrize(
     ("file", "change", "cause"),
     [
-        (store.CONFIG, lambda data: data.replace(b'"format": 1', b'"format": 99'), "newer"),
+        (store.CONFIG, lambda data: data.replace(b'"format": 2', b'"format": 99'), "newer"),
         (store.CONFIG, lambda data: data.replace(b'"textremoval"', b'"dewarp"'), "holds a dewarp model"),
         (store.CONFIG, lambda data: data[:40], "damaged"),
         (store.WEIGHTS, lambda data: data[:4000], "damaged"),
     ],
 )
 def test_a_bad_model_folder_is_explained(tmp_path, file, change, cause):
-    shutil.copytree(store.resolve("textremoval", None), tmp_path, dirs_exist_ok=True)
+    shutil.copytree(models("textremoval").shipped, tmp_path, dirs_exist_ok=True)
     (tmp_path / file).write_bytes(change((tmp_path / file).read_bytes()))
     with pytest.raises(InputError, match=cause):
-        runtime.Graph("textremoval", tmp_path)
+        runtime.Graph(models("textremoval"), tmp_path)

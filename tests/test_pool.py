@@ -13,7 +13,7 @@ from common.training.feed import Workers
 from common.training.pool import Pool
 from dewarp.config import RECIPES
 from dewarp.data import Photos
-from recognition.config import COMPACT
+from recognition.compact.config import COMPACT
 from recognition.data import Words
 from textremoval.data import Scenes
 
@@ -27,15 +27,12 @@ class Numbered:
             raise InputError("photo.jpg: damaged")
         return {"index": np.array(index)}
 
-    def augment(self, batch, rng):
-        return {"index": -batch["index"]}
-
 
 def test_a_pool_moves_on_to_new_batches_and_holds_only_the_newest():
     with closing(Pool(Workers(Numbered(), 0, 1, 1), 3, lambda batch: batch, first=10)) as pool:
         newest = 0
         for step in count():
-            index = -int(pool[step]["index"])
+            index = int(pool[step]["index"])
             assert index >= max(10, newest - 2)
             if (newest := max(newest, index)) > 40:
                 break

@@ -11,24 +11,26 @@ from hypothesis import strategies as st
 
 from common.errors import InputError
 from common.io import images
-from quality import datasets, label, losses, model, train
+from quality import build_model, datasets, label, losses, model, train
+from quality.compact.losses import logistic_error
 from quality.config import RECIPES
+from quality.inference.graph import NO_TEXT, ScorerGraph
 
 
 def test_transposed_attention(rng):
     features = rng.normal(size=(9, 4)).astype(np.float32)
-    (layer := model.TransposedAttention(4))(features[None])
+    (layer := model.TransposedAttention())(features[None])
     query, key, value = (dense(features, part) for part in (randomized(layer, rng).query, layer.key, layer.value))
     close(layer(features[None])[0], dense(value @ softmax(key.T @ query / 9**0.5, 0), layer.project) + features)
 
 
 def test_scores_are_weighted_across_crops_and_fused(rng):
     keras.utils.set_random_seed(0)
-    network = model.Network(RECIPES["smoke"].network)
+    network = build_model("smoke")
     crops = rng.integers(0, 256, (3, 32, 32, 3), np.uint8)
     each = {name: np.asarray(x) for name, x in network(crops).items()}
-    page = network.run(crops=crops, bordering=np.zeros(3, np.float32), hidden=np.float32(0))
-    s1, s2 = (np.average(each[name], weights=each["weight"] - model.NO_TEXT) for name in ("accuracy", "appearance"))
+    page = ScorerGraph(network)(crops=crops, bordering=np.zeros(3, np.float32), hidden=np.float32(0))
+    s1, s2 = (np.average(each[name], weights=each["weight"] - NO_TEXT) for name in ("accuracy", "appearance"))
     close([page["ocr_accuracy"], page["appearance"], page["score"]], [s1, s2, 0.8 * s1 + 0.2 * s2])
 
 
@@ -37,14 +39,15 @@ def test_a_missing_label_has_no_loss():
 
 
 def test_the_logistic_error_is_half_the_cross_entropy_and_least_at_the_mean():
-    found = losses.logistic_error(np.float32([0.5, 0.9, 0.25]), np.float32([0.2, -1, 1]))
+    found = logistic_error(np.float32([0.5, 0.9, 0.25]), np.float32([0.2, -1, 1]))
     assert float(found) == pytest.approx(-(np.log(0.5) + np.log(0.25)) / 4, abs=0.002)
     guesses, truths = np.float32([0.8, 0.85, 0.9, 0.95, 1]), np.float32([1, 1, 0.7])
-    assert np.argmin([losses.logistic_error(np.full(3, guess), truths) for guess in guesses]) == 2
+    assert np.argmin([logistic_error(np.full(3, guess), truths) for guess in guesses]) == 2
 
 
 def test_the_natural_stream_is_a_resnet_50():
-    backbone = model.resnet(RECIPES["paper"].network)
+    crops = keras.Input((224, 224, 3))
+    backbone = keras.Model(crops, model.resnet(RECIPES["paper"].network, crops))
     assert sum(int(np.prod(weight.shape)) for weight in backbone.trainable_weights) == 25_557_032 - 2_049_000
     assert [shape[1:] for shape in backbone.output_shape] == [
         (56, 56, 256),

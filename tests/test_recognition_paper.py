@@ -13,14 +13,15 @@ from hypothesis import strategies as st
 
 from common.io import images
 from common.synth.assets import Assets
-from recognition import data, datasets, losses, model
-from recognition.config import PRINTABLE, RECIPES, NetworkConfig
+from recognition import build_model, data, datasets, losses, model
+from recognition.api import RECIPES
+from recognition.compact.config import PRINTABLE
 from recognition.inference import decoding
 
 
 def test_an_encoder_block(rng):
     x = rng.normal(size=(4, 4, 4)).astype(np.float32)
-    (block := model.EncoderBlock(NetworkConfig(head_width=2), 4))(x[None])
+    (block := model.EncoderBlock(4, heads=2, mlp_ratio=4))(x[None])
     y = layer_norm(x, randomized(block, rng).norms[0])
     query, key, value = (
         (convolve(depthwise(y, deep, stride), point) + bias).reshape(-1, 2, 2)
@@ -34,13 +35,12 @@ def test_an_encoder_block(rng):
 
 
 def test_the_papers_shapes():
-    network = model.Network(RECIPES["paper"].network)
-    x, shapes = np.zeros((1, 112, 112, 128), np.float32), []
-    for layer in network.stages:
-        x = layer(x)
-        shapes += [tuple(x.shape[1:])] if isinstance(layer, model.EncoderBlock) else []
+    network = build_model("paper")
+    assert network.get_layer("upsampling").output.shape[1:] == (112, 112, 128)
+    shapes = [layer.output.shape[1:] for layer in network.layers if isinstance(layer, model.EncoderBlock)]
     assert shapes == [(56, 56, 128)] * 2 + [(28, 28, 256)] * 2 + [(14, 14, 512)] * 2
-    assert (network.to_slots.kernel.shape, network.classify.units, len(network.stem)) == ((196, 36), 39, 4)
+    assert (network.get_layer("to_slots").kernel.shape, network.get_layer("classifier").units) == ((196, 36), 39)
+    assert sum(layer.name.startswith("stem_bottleneck") for layer in network.layers) == 4
     assert network.count_params() == pytest.approx(8.6e6, rel=0.03)
     assert network.config.encode("A1é") == [11, 2, 37]
 
@@ -114,5 +114,5 @@ def test_the_papers_three_sets_get_their_shares():
 
 
 def test_labels_that_cannot_be_learned_are_counted(capsys):
-    data.Words(RECIPES["compact"], Assets(), [datasets.WordSet(Path("x"), ["ok", "größe"], [1, 2])])
+    data.Words(RECIPES["compact"], Assets(), [datasets.WordSet(Path("x"), ["ok", "łódź"], [1, 2])])
     assert "1 samples; 1 left out" in capsys.readouterr().err

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common.errors import InputError
-from common.models import store
 from recognition import Recognizer, learn_spelling
-from recognition.config import PRINTABLE
+from recognition.compact.config import PRINTABLE
 from recognition.inference import decoding, spelling
+from recognition.store import MODELS
 
-TABLE = spelling.load(store.resolve("recognition", None))
+TABLE = spelling.load(MODELS.shipped)
 WORDS = ["tea", "tea", "team", "steam", "mates", "at", "statements"]
 
 
@@ -78,7 +78,7 @@ def test_codes_and_numbers_are_read_as_they_look():
 
 
 def test_a_model_gets_its_own_table_and_a_damaged_one_is_named(tmp_path, command):
-    shutil.copytree(store.resolve("recognition", None), tmp_path, dirs_exist_ok=True)
+    shutil.copytree(MODELS.shipped, tmp_path, dirs_exist_ok=True)
     (tmp_path / "words.txt").write_text("\n".join(["markct"] * 500 + WORDS))
     command("recognition.learn_spelling", "--words", tmp_path / "words.txt", "--model", tmp_path)
     assert decoded(*"Mark", {"c": 0.4, "e": 0.6}, "t", table=spelling.load(tmp_path))[0] == "Markct"

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import close
+from helpers import close, models
 
-from common.models import runtime, store
+from common.models import runtime
 from common.training import record
 from common.training.config import Options
 from quality import datasets, label
 from recognition.inference import spelling
 from recognition.train import RecognitionOptions, train
 from textremoval import train as erasing
-from textremoval.config import RECIPES
+from textremoval.api import RECIPES
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def stored(tmp_path):
 
 def test_its_model_answers_as_it_did(stored):
     image = np.random.default_rng(0).integers(256, size=(1, 32, 64, 1), dtype=np.uint8)
-    output = runtime.Graph("recognition", stored / "run")(
+    output = runtime.Graph(models("recognition"), stored / "run")(
         image=image, allowed=np.ones(39, bool), spelling=spelling.NO_TABLE
     )
     assert output["classes"][0, :8].tolist() == [29, 21, 14, 37, 8, 30, 7, 29]
@@ -39,13 +39,14 @@ def test_its_run_resumes(stored):
 
 
 def test_its_eraser_of_another_shape_answers_resumes_and_starts_a_run(stored):
-    network = store.load_network("textremoval", stored / "eraser/model")
+    network = models("textremoval").load(stored / "eraser")
     image = np.random.default_rng(0).random((1, 16, 16, 3), np.float32)
-    close(network(image, np.ones_like(image[..., :1]))["image"][0, 5, 7], [0.5613875, 0.6846865, 0.5290959])
+    erased = network({"image": 255 * image, "region": np.ones_like(image[..., :1])})["image"]
+    close(erased[0, 5, 7] / 255, [0.5613875, 0.6846865, 0.5290959])
     erasing.train(Options("compact", steps=4, batch=2, workers=0, out=stored / "eraser"))
     assert [row["step"] for row in record.load_checkpoint(stored / "eraser/checkpoint.npz")[0].log] == [1, 2, 3, 4]
     onward = Options("compact", init=stored / "eraser", out=stored / "new")
-    assert erasing.shaped(RECIPES["compact"], onward).network == network.config != RECIPES["compact"].network
+    assert onward.resolve(RECIPES, models("textremoval")).network == network.config != RECIPES["compact"].network
 
 
 def test_its_labelled_set_is_extended(stored):

@@ -8,7 +8,7 @@ from common.ocr import paddle
 from common.synth import bending, damage, pages, scenes, words
 from common.synth.assets import Assets
 from dewarp import datasets as photo_sets
-from dewarp.config import RECIPES
+from dewarp.api import RECIPES
 from dewarp.data import Photos
 from recognition import datasets as word_sets
 from textremoval import data as scene_sets

@@ -7,7 +7,7 @@ import pytest
 from common.errors import UsageError
 from common.models import flops
 from common.reports import ablation
-from textremoval import config, evaluate
+from textremoval import api, config, evaluate
 
 
 def test_flops_match_a_count_by_hand():
@@ -21,7 +21,12 @@ def test_flops_match_a_count_by_hand():
             layers.Dense(7),
         ]
     )
-    assert flops.count(network, (1, 8, 8, 3)) == 2 * (16 * 4 * 27 + 16 * 4 * 9 + 16 * 4 * 16 * 5 + 64 * 5 * 7)
+    assert flops.count(network) == 2 * (16 * 4 * 27 + 16 * 4 * 9 + 16 * 4 * 16 * 5 + 64 * 5 * 7)
+
+
+def test_the_erasers_inverted_residuals_save_the_papers_share_of_the_flops():
+    inverted, plain = (flops.count(api.build_model(recipe)) for recipe in ("paper", "plain_convolutions"))
+    assert 1 - inverted / plain == pytest.approx(0.72, abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -33,8 +38,8 @@ def test_a_gap_counts_only_beyond_the_seeds_spread(scores, word):
 
 
 def test_a_table_trains_what_it_lacks_and_marks_what_is_not_measured(tmp_path, capsys, monkeypatch):
-    for name, recipe in config._variants(replace(config.RECIPES["smoke"], adversarial_weight=0)).items():
-        monkeypatch.setitem(config.RECIPES, f"small_{name}", recipe)
+    for name, recipe in config.ablations(config.SMOKE.weighing(adversarial=0)).items():
+        monkeypatch.setitem(api.RECIPES, f"small_{name}", recipe)
     study = ablation.Study(train=2, seeds=1, runs=tmp_path)
     evaluate.evaluate(study, table=3, limit=1, out=tmp_path / "report")
     rows = list(csv.DictReader((tmp_path / "report/table.csv").read_text("utf-8-sig").splitlines()))

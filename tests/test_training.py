@@ -8,18 +8,16 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
-from helpers import close
-from line import Fit, Line, fit
+import tensorflow as tf
+from helpers import PAPERS, close, models
+from line import MODELS, Line, fit
 
 from common.errors import InputError
-from common.models import store
+from common.recipes import Schedule
 from common.training import loop, record
-from common.training.config import Schedule
 from common.training.feed import Feed, Workers, share_of, shuffled
 from common.training.optimizers import orthogonalize
-from dewarp.losses import relative_loss
-
-PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
+from dewarp.compact.losses import relative_loss
 
 
 def log(folder):
@@ -48,16 +46,13 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint_and_the_best_m
     assert all(np.isfinite(value).all() for value in values)
     with pytest.raises(KeyboardInterrupt):
         fit(tmp_path / "b", Line(interrupted=9))
-    store.load_weights(network := Fit().network, tmp_path / "a/model")
-    close(network.get_weights()[0], record.load_checkpoint(tmp_path / "b/checkpoint.npz")[1][0])
+    close(MODELS.load(tmp_path / "a").get_weights()[0], record.load_checkpoint(tmp_path / "b/checkpoint.npz")[1][0])
 
 
 def test_a_fine_tune_that_only_gets_worse_returns_its_start(tmp_path):
     start = fit(tmp_path / "start", Line(), steps=3)
     tuned = fit(tmp_path / "tuned", Line(), scores=(2, 1), init=start)
-    for folder, network in zip((start, tuned), networks := (Fit().network, Fit().network), strict=True):
-        store.load_weights(network, folder)
-    close(networks[1].get_weights()[0], networks[0].get_weights()[0])
+    close(MODELS.load(tuned).get_weights()[0], MODELS.load(start).get_weights()[0])
     assert [(row["step"], row["val_score"]) for row in log(tmp_path / "tuned") if row["val_score"]] == [
         ("0", "2"),
         ("40", "1"),
@@ -66,7 +61,7 @@ def test_a_fine_tune_that_only_gets_worse_returns_its_start(tmp_path):
 
 def test_without_validation_the_last_weights_are_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(loop._Run, "validations", 4)
-    store.load_weights(network := Fit().network, fit(tmp_path, Line(), scores=(), validate=False))
+    network = MODELS.load(fit(tmp_path, Line(), scores=(), validate=False))
     close(network.get_weights()[0], record.load_checkpoint(tmp_path / "checkpoint.npz")[1][0])
 
 
@@ -107,7 +102,7 @@ def test_every_paper_trains_on_jax_without_tensorflow(paper, tmp_path, command, 
     feeding = ("--pool", 2, "--workers", 1, "--no-validate") if paper == "dewarp" else ("--workers", 0)
     options = "--recipe", "smoke", "--steps", 2, *feeding, "--out", tmp_path / "run"
     command(f"{paper}.train", *options, KERAS_BACKEND="jax", PYTHONPATH=str(tmp_path))
-    trained, state = store.load_network(paper, tmp_path / "run/model"), log(tmp_path / "run")
+    trained, state = models(paper).load(tmp_path / "run"), log(tmp_path / "run")
     assert keras.backend.backend() == "tensorflow"
     assert all(np.isfinite(weight).all() for weight in trained.get_weights())
     assert [row["step"] for row in state] == ["1", "2"]
@@ -115,7 +110,7 @@ def test_every_paper_trains_on_jax_without_tensorflow(paper, tmp_path, command, 
 
 def test_the_compact_dewarpers_loss_is_the_same_on_jax():
     error = np.arange(128, dtype=np.float32).reshape(1, 8, 8, 2)
-    script = f"from dewarp.losses import *; print(float(relative_loss(ops.array({error.tolist()}))))"
+    script = f"from dewarp.compact.losses import *; print(float(relative_loss(ops.array({error.tolist()}))))"
     printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"KERAS_BACKEND": "jax"})
     close(float(printed), relative_loss(error))
 
@@ -124,7 +119,7 @@ def test_the_compact_dewarpers_loss_is_the_same_on_jax():
 def test_the_compact_recipe_starts_from_the_shipped_weights(paper, tmp_path, command):
     options = "--recipe", "compact", "--init", "shipped", "--steps", 2, "--batch", 2, "--rate", 1e-9, "--workers", 0
     command(f"{paper}.train", *options, "--out", tmp_path)
-    shipped, tuned = (store.load_network(paper, store.resolve(paper, folder)) for folder in (None, tmp_path))
+    shipped, tuned = (models(paper).load(folder) for folder in (None, tmp_path))
     for a, b in zip(shipped.get_weights(), tuned.get_weights(), strict=True):
         close(a, b)
 
@@ -139,5 +134,12 @@ def test_the_same_command_resumes_after_a_kill(tmp_path, command, examples):
     rows = log(tmp_path)
     assert [int(row["step"]) // 10 for row in rows] == list(range(1, 101))  # no row is lost or doubled
     assert np.mean([float(row["loss"]) for row in rows[-10:]]) < 0.8 * float(rows[0]["loss"])
+    events = [
+        tf.compat.v1.Event.FromString(x.numpy())
+        for x in tf.data.TFRecordDataset(sorted((tmp_path / "tensorboard").iterdir())).ignore_errors()
+    ]
+    last = {value.tag: value for event in events if event.step == 1000 for value in event.summary.value}
+    assert last["training/loss"].simple_value == pytest.approx(float(rows[-1]["loss"]))
+    assert last["validation/samples"].image.width > 32
     assert (tmp_path / "curves.png").exists()
     assert list((tmp_path / "samples").iterdir())
