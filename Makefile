@@ -31,5 +31,5 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(UV) pip install -q --python .venv -e '.[dev,ui,imagenet,ray,litert]'
+	$(UV) pip install -q --python .venv -e '.[dev,ui,imagenet,names,ray,litert]'
 	touch $@

@@ -20,6 +20,7 @@ setup(
     ],
     extras_require={
         "imagenet": ["huggingface-hub>=2.9", "safetensors>=0.8"],
+        "names": ["huggingface-hub>=2.9", "safetensors>=0.8", "tokenizers>=1.0"],
         "ray": ["ray[data]>=2.61"],
         "litert": ["ai-edge-litert>=2.5"],
         "ui": ["gradio>=6.34"],

@@ -2,7 +2,8 @@
 
 from common.cli import run
 from common.errors import InputError
-from inkwright.commands import redact, scan
+from inkwright.commands.redact import redact
+from inkwright.commands.scan import scan
 
 
 def ui(port: int = 7860) -> None:

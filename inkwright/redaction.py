@@ -1,73 +1,54 @@
 """Finding what is private in a picture, and erasing it so that nothing of it can come back."""
 
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from itertools import groupby
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-from common.io import images, regions
-from common.ocr import lines as reading
-from common.ocr import paddle
-from common.ocr.lines import Line, Speller
-from common.ocr.matching import Match
-from inkwright.private import CUE, Matcher
-from quality import Assessment, QualityScorer
-from recognition import Recognizer
+from common.errors import UsageError
+from common.io import images
+from common.io import regions as areas
+from common.ocr import ink, lines
+from common.ocr.layout import Layout
+from common.ocr.lines import Line
+from common.ocr.matching import fold, plain
+from inkwright.fill import Style, cover
+from inkwright.private import barcodes
+from inkwright.private.matcher import KINDS, Matcher
+from inkwright.reading import PageReader, ReaderName, View, detect
+from quality import QualityScorer
+from recognition.compact.config import CYRILLIC_GREEK
 
-ReaderName = Literal["rapidocr", "inkwright"]
-Style = Literal["fill", "box"]
-_ROUNDS = 4
-_RIM = 3  # px around a box that its fill is taken from
+UNREAD = "unread"
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
     kind: str
-    """email, phone, card, iban, id, pattern, word or text. Any other long number counts as a phone or a card."""
+    """One of `KINDS`; or word, pattern, text (with `everything`), marked (by the caller) or unread."""
     box: np.ndarray
-    """Four corners, x before y."""
+    """Corners, x before y: four, or more along a line of a bent page."""
 
 
 @dataclass(frozen=True, eq=False)
 class Redaction:
     image: np.ndarray
     findings: tuple[Finding, ...]
-    reliable: bool
-    """False if the page is too poor to be read, or something still matches: private text may remain."""
-    quality: Assessment
+    doubt: str
+    """Why private text may remain; empty if the page is reliable."""
     lines: tuple[Line, ...]
-    """What can still be read in `image`."""
+    """What was read and is still in `image`."""
+    words: frozenset[str]
+    """The listed words that were found."""
 
-
-def cover(pixels: np.ndarray, boxes: Iterable[np.ndarray], style: Style = "fill") -> np.ndarray:
-    """Paint over the boxes. The result depends on the pixels outside them alone."""
-    boxes = list(boxes)
-    mask, result = regions.draw(boxes, pixels.shape), np.atleast_3d(pixels).copy()
-    result[mask > 0] = (0, 0, 0, 255)[: result.shape[2]]
-    for box in boxes if style == "fill" else ():
-        cell = max(4, round(paddle.thickness(box)))
-        x0, y0, x1, y1 = np.maximum(regions.bounds(box) + np.array([-1, -1, 1, 1]) * _RIM, 0).astype(int)
-        window, inside = result[y0:y1, x0:x1], mask[y0:y1, x0:x1] > 0
-        own = regions.draw([box - (x0, y0)], window.shape)
-        outside = (cv2.dilate(own, np.ones((2 * _RIM + 1,) * 2, np.uint8)) > 0) & ~inside
-        if not outside.any():
-            continue
-        # Medians follow the paper's shading, and ignore the lines above and below.
-        knots = np.empty((-(-len(window) // cell), -(-window.shape[1] // cell), window.shape[2]), np.uint8)
-        knots[:] = np.median(window[outside], 0)
-        down, across = len(window) / len(knots), window.shape[1] / knots.shape[1]
-        for i, j in np.ndindex(knots.shape[:2]):
-            near = np.s_[
-                max(0, int((i - 0.5) * down)) : int((i + 1.5) * down),
-                max(0, int((j - 0.5) * across)) : int((j + 1.5) * across),
-            ]
-            if outside[near].any():
-                knots[i, j] = np.median(window[near][outside[near]], 0)
-        inside &= own > 0
-        window[inside] = np.atleast_3d(cv2.resize(knots, outside.shape[::-1]))[inside]
-    return result.reshape(pixels.shape)
+    @property
+    def reliable(self) -> bool:
+        return not self.doubt
 
 
 def outlined(pixels: np.ndarray, findings: Iterable[Finding]) -> np.ndarray:
@@ -77,25 +58,22 @@ def outlined(pixels: np.ndarray, findings: Iterable[Finding]) -> np.ndarray:
     return np.asarray(cv2.polylines(picture, corners, True, (230, 20, 20), max(2, min(picture.shape[:2]) // 500)))
 
 
-def _runs_on(row: str, match: Match) -> bool:
-    """Numbers in a column are not one number. One that runs on from a line of words, or is announced, is."""
-    return match.kind in ("word", "pattern", "email") or sum(map(str.isalpha, row)) > 20 or bool(CUE.search(row))
+def _remaining(found: Iterable[Line], mask: np.ndarray) -> Iterator[Line]:
+    """The runs of characters that lie outside the mask."""
+    for line in found:
+        start, end = line.quad[[0, 3]].mean(0), line.quad[[1, 2]].mean(0)
+        x, y = np.clip(start + line.positions[:, None] * (end - start), 0, np.array(mask.shape[::-1]) - 1).astype(int).T
+        for erased, run in groupby(range(len(line.text)), (mask[y, x] > 0).__getitem__):
+            if not erased and line.text[(indices := list(run))[0] : indices[-1] + 1].strip():
+                yield line.excerpt(indices[0], indices[-1] + 1)
 
 
-def _speller(name: ReaderName) -> Speller:
-    if name == "rapidocr":
-        return paddle.spell
-    recognizer = Recognizer()
-
-    def spell(crop: np.ndarray) -> paddle.Spelling:
-        reading = recognizer.read(crop)
-        return paddle.Spelling(reading.text, reading.confidence, np.array([one.position for one in reading.characters]))
-
-    return spell
+def _needs_other_reader(word: str) -> bool:
+    return any(unicodedata.name(letter, "").startswith(("CYRILLIC", "GREEK")) for letter in word)
 
 
 class Redactor:
-    """Erases e-mail addresses, phone numbers, cards, IBANs and ID numbers, and whatever else is asked for."""
+    """Erases contact details, numbers, secrets, names, addresses and barcodes, and whatever else is asked for."""
 
     def __init__(
         self,
@@ -104,31 +82,112 @@ class Redactor:
         everything: bool = False,
         style: Style = "fill",
         reader: ReaderName = "rapidocr",
+        kinds: Iterable[str] = KINDS,
+        allow: Iterable[str] = (),
+        names: str | None = None,
     ) -> None:
-        self._matcher, self._style = Matcher(patterns, words, everything), style
-        self._spell, self._scorer = _speller(reader), QualityScorer()
+        """`names` is a language model that finds names in running text, such as dslim/bert-base-NER."""
+        people = None
+        if names:
+            from inkwright.private.people import People
 
-    def _find(self, lines: list[Line]) -> Iterator[Finding]:
-        if self._matcher.everything:
-            yield from (Finding("text", line.part(0, len(line.text))) for line in lines)
-            return
-        yield from (Finding(*found) for found in reading.search(lines, self._matcher.find, _runs_on))
+            people = People(names)
+        self._matcher, self._reader = Matcher(patterns, words, kinds, allow, people), PageReader(reader)
+        self.everything, self.style, self.words = everything, style, self._matcher.terms.words
+        known = set(fold(self._reader.alphabet + CYRILLIC_GREEK))
+        for word in self.words:
+            if unknown := [letter for letter in word if set(fold(letter)) - known]:
+                raise UsageError(f"listed word {word}: no reader knows its letter {unknown[0]}, so it would be missed")
 
-    def redact(self, image: images.Source) -> Redaction:
-        """Read, erase, and read again until nothing matches."""
-        pixels = images.load(image)
-        if pixels.shape[2:] == (4,):  # what is wholly transparent is not read, but could be made visible again
-            pixels = pixels * (pixels[..., 3:] > 0)
-        result = pixels
-        findings: list[Finding] = []
-        known: dict[bytes, paddle.Spelling] = {}
-        for _ in range(_ROUNDS):
-            rgb = images.to_rgb(result)
-            lines = reading.read(rgb, paddle.detect(rgb), self._spell, known)
-            if not (new := list(self._find(lines))):
-                break
-            findings += new
-            result = cover(pixels, (finding.box for finding in findings), self._style)
-        quality = self._scorer.score(pixels)
-        reliable = not new and quality.verdict != "retake"
-        return Redaction(result, tuple(findings), reliable, quality, () if new else tuple(lines))
+    @cached_property
+    def _scorer(self) -> QualityScorer:
+        return QualityScorer()
+
+    def _search(self, view: View) -> tuple[list[Finding], set[str]]:
+        layouts, terms = [Layout(view.lines)], self._matcher.terms
+        spans = [(layouts[0], span) for span in self._matcher.search(layouts[0])]
+        if any(map(_needs_other_reader, self.words)):
+            again = [lines.read_as_it_lies(view.rgb, x.quad, self._reader.spell_cyrillic_greek) for x in view.lines]
+            layouts.append(Layout(again))
+            spans += [(layouts[1], span) for span in layouts[1].search(terms.find)]
+        words = {
+            word
+            for layout in layouts
+            if self.words
+            for word, _ in terms.listed(plain(" ".join(cell.text for row in layout.rows() for cell in row)))
+        }
+        return [Finding(span.kind, view.in_picture(layout.box(span))) for layout, span in spans], words
+
+    def _is_blurred_print(self, rgb: np.ndarray) -> bool:
+        """For a picture in which no line was found: whether it is paper with print that is too blurred to detect."""
+        sample = images.shrink(rgb, 200).astype(int)
+        if np.mean(np.abs(sample - np.median(sample, (0, 1))).max(-1) < 30) < 0.5:
+            return False
+        quality = self._scorer.score(rgb)
+        return quality.verdict == "retake" and "blurry" in quality.reasons
+
+    def apply(self, image: images.Source, findings: Iterable[Finding], text: Iterable[Line] = ()) -> Redaction:
+        """Erase exactly these findings. `text` is what is known of the picture's lines."""
+        pixels, findings = _visible(image), tuple(findings)
+        boxes = [finding.box for finding in findings]
+        left = _remaining(text, areas.draw(boxes, pixels.shape))
+        return Redaction(cover(pixels, boxes, self.style), findings, "", tuple(left), frozenset())
+
+    def redact(
+        self,
+        image: images.Source,
+        regions: Iterable[ArrayLike] = (),
+        mask: images.Source | None = None,
+        text: Sequence[Line] = (),
+    ) -> Redaction:
+        """`regions` and `mask` are erased too. `text` holds lines that are known without OCR, as in a PDF."""
+        pixels = _visible(image)
+        rgb = images.to_rgb(pixels)
+        marked = [
+            *map(areas.polygon, regions),
+            *(() if mask is None else areas.outlines(areas.load_mask(mask, rgb.shape))),
+        ]
+        findings = [Finding("marked", polygon.astype(np.float64)) for polygon in marked]
+        codes = barcodes.find(rgb)
+        known, wants_codes = [*codes, *(line.quad for line in text)], "barcode" in self._matcher.kinds
+        findings += [Finding("barcode", quad) for quad in codes if wants_codes]
+        if self.everything:
+            quads = detect(rgb, known)
+            quads += [*ink.overlooked(rgb, known + quads), *(line.quad for line in text)]
+            whole = (Line(quad, " ", np.full(1, 0.5)).part(0, 1) for quad in quads)
+            return self.apply(pixels, findings + [Finding("text", box) for box in whole])
+        page = self._reader.read(rgb, known, bool(text))
+        page.views[-1].lines.extend(text)
+        words: set[str] = set()
+        for view in page.views:
+            found, listed = self._search(view)
+            findings, words = findings + found, words | listed
+            if view.flattening and wants_codes and not codes:
+                findings += [Finding("barcode", view.in_picture(quad)) for quad in barcodes.find(view.rgb)]
+        hidden = areas.draw(marked, rgb.shape)
+        unread = [box for box in page.unread if hidden[areas.draw([box], rgb.shape) > 0].mean() < 200]
+        findings = [x for x in findings + [Finding(UNREAD, box) for box in unread] if _is_on(x.box, rgb.shape)]
+        read = [
+            line._replace(quad=view.flattening.to_photo(line.quad)) if view.flattening else line
+            for view in page.views
+            for line in view.lines
+            if line.text
+        ]
+        result, doubt = self.apply(pixels, findings, read), ""
+        if unread:
+            doubt = f"{len(unread)} of its lines could not be read"
+        elif not read and not codes and self._is_blurred_print(rgb):
+            doubt = "it is too blurry"
+        elif codes and wants_codes and barcodes.find(images.to_rgb(result.image)):
+            doubt = "a barcode is still there"
+        return Redaction(result.image, result.findings, doubt, result.lines, frozenset(words))
+
+
+def _is_on(box: np.ndarray, shape: tuple[int, ...]) -> bool:
+    return bool((box.max(0) >= 0).all() and (box.min(0) < shape[1::-1]).all())
+
+
+def _visible(image: images.Source) -> np.ndarray:
+    """What is wholly transparent is not read, but could be made visible again, so it is cleared."""
+    pixels = images.load(image)
+    return pixels * (pixels[..., 3:] > 0) if pixels.shape[2:] == (4,) else pixels

@@ -37,7 +37,7 @@ def _redact(pixels: np.ndarray, brushed: np.ndarray | None, words: str) -> Answe
     result = Redactor(words=re.split("[\n,;]", words)).redact(pixels)
     message = f"Erased: {', '.join(finding.kind for finding in result.findings) or 'nothing'}. Check the boxes."
     if not result.reliable:
-        warning = f"This page cannot be read reliably, so private text may remain. {advice(result.quality.reasons)}"
+        warning = f"This page cannot be read reliably ({result.doubt}), so private text may remain."
         return outlined(pixels, result.findings), None, warning
     return outlined(pixels, result.findings), result.image, message
 

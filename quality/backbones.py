@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from common.errors import InputError
+from common.models import hub
 from quality.compact.config import CompactConfig
 from quality.config import DsiqaConfig
 
@@ -30,18 +30,7 @@ _TO_TIMM = {
 
 @cache
 def fetch(name: str) -> Weights:
-    try:
-        from huggingface_hub import hf_hub_download
-        from safetensors import SafetensorError
-        from safetensors.numpy import load_file
-    except ImportError as error:
-        raise InputError(f"{name}: loading it needs the 'imagenet' extra: pip install '.[imagenet]'") from error
-    try:
-        weights = load_file(
-            Path(name, "model.safetensors") if Path(name).is_dir() else hf_hub_download(name, "model.safetensors")
-        )
-    except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(f"{name}: no model.safetensors could be read ({str(error).splitlines()[0]})") from error
+    weights = hub.weights(name, "imagenet")
     for old, new in _TO_TIMM.items():
         weights = {key.replace(old, new): value for key, value in weights.items()}
     for key in [key for key in weights if ".attn.query." in key]:

@@ -14,7 +14,7 @@ import textremoval
 from common.errors import UsageError
 from common.io import images
 
-STAGES = {"textremoval": "stroke_mask_1", "recognition": "stage_2_block_1", "dewarp": "E2", "quality": "F"}
+STAGES = {"textremoval": "stroke_mask_1", "recognition": "stage_1_block_1", "dewarp": "E2", "quality": "F"}
 
 
 @pytest.mark.parametrize("paper", PAPERS)

@@ -21,7 +21,9 @@ def test_flops_match_a_count_by_hand():
             layers.Dense(7),
         ]
     )
-    assert flops.count(network) == 2 * (16 * 4 * 27 + 16 * 4 * 9 + 16 * 4 * 16 * 5 + 64 * 5 * 7)
+    assert flops.count(keras.Model(network.inputs[0], network.outputs[0])) == 2 * (
+        16 * 4 * 27 + 16 * 4 * 9 + 16 * 4 * 16 * 5 + 64 * 5 * 7
+    )
 
 
 def test_the_erasers_inverted_residuals_save_the_papers_share_of_the_flops():

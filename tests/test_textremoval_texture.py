@@ -77,7 +77,7 @@ def test_the_served_operations_are_the_predictors(seed, factor):
         "reduce": (picture, factor),
         "enlarge": (picture, factor),
         "repeat": (plane, factor),
-        "inscribed": (mask,),
+        "inscribed_side": (mask,),
         "mirrored": (picture, start, stop),
         "placed": (plane, start, stop + 9),
         "blend": (picture, picture[::-1].copy(), plane),

@@ -76,8 +76,8 @@ def test_minutes_fit_the_whole_schedule_into_the_time(tmp_path, monkeypatch):
 
 def test_a_steps_batch_does_not_depend_on_where_the_run_began():
     from_start = Feed(Workers(Line(), 0, 2, 0), 3)
-    batches = [from_start[step]["x"] for step in range(400)]
-    assert np.array_equal(Feed(Workers(Line(), 0, 2, 0), 3)[399]["x"], batches[399])
+    batches = [from_start[step]["image"] for step in range(400)]
+    assert np.array_equal(Feed(Workers(Line(), 0, 2, 0), 3)[399]["image"], batches[399])
     assert len(from_start.made) < 140
     assert sorted(shuffled(0, position, 7) for position in range(7, 14)) == list(range(7))
     assert [n for position in range(12) if (n := share_of(position, 0.25)) is not None] == [0, 1, 2]

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,51 +12,14 @@ from common.cli import Inputs, Out, console, run
 from common.errors import InputError, UsageError
 from common.io import images
 from common.io.batch import Batch, Input, Scale
-from common.io.files import find
-from common.io.region_files import parse_box, read_regions
+from common.io.companions import Companions, typed_boxes
+from common.io.region_files import read_regions
 from common.io.regions import grow, mask_of
 from common.models import runtime
 from common.ocr.matching import Terms, read_words, split_words
 from textremoval import TextRemover
 
 _TABLES = {".txt", ".csv", ".tsv"}
-
-
-class _Companions:
-    """The mask or regions of each input: one file for all, or a folder's file with the input's name."""
-
-    def __init__(self, path: Path | None, suffixes: Collection[str]) -> None:
-        if path and not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-        self.path = path
-        self.files = [] if path is None else find(path, suffixes) if path.is_dir() else [path]
-        self.by_name: dict[str, list[Path]] = {}
-        for file in self.files if path and path.is_dir() else []:
-            name = file.relative_to(path or "").with_suffix("")
-            for stem in {name.name, name.name.removeprefix("gt_")}:
-                self.by_name.setdefault(str(name.with_name(stem or name.name)).casefold(), []).append(file)
-
-    def matches(self, item: Input) -> list[Path]:
-        if self.path is None or not self.path.is_dir():
-            return self.files
-        whole, stem = (str(name).casefold() for name in (item.name, item.name.with_suffix("")))
-        names = f"{whole}_mask", f"{stem}_mask", whole, stem
-        return next((self.by_name[name] for name in names if name in self.by_name), [])
-
-    def of(self, item: Input) -> Path | None:
-        if self.path is None:
-            return None
-        matches = self.matches(item)
-        if len(matches) != 1:
-            raise InputError(f"{item.path}: {self.path} holds {len(matches) or 'no'} files with its name")
-        return matches[0]
-
-
-def _boxes(texts: list[str]) -> list[np.ndarray]:
-    try:
-        return [parse_box(text) for text in texts]
-    except InputError as error:
-        raise UsageError(str(error)) from error
 
 
 def _words(given: str) -> list[str]:
@@ -118,9 +80,9 @@ def main(
         model: A model folder. Default: the shipped model.
     """
     typed = [text for text in keep if re.fullmatch(r"[-+\d\s.,;()\[\]]+", text) and not Path(text).exists()]
-    boxes, kept_boxes = _boxes(box), _boxes(typed)
-    masks, region_files = _Companions(mask, images.SUFFIXES), _Companions(regions, _TABLES)
-    keeps = [_Companions(Path(text), images.SUFFIXES | _TABLES) for text in keep if text not in typed]
+    boxes, kept_boxes = typed_boxes(box), typed_boxes(typed)
+    masks, region_files = Companions(mask, images.SUFFIXES), Companions(regions, _TABLES)
+    keeps = [Companions(Path(text), images.SUFFIXES | _TABLES) for text in keep if text not in typed]
     options: dict[str, Any] = {"words": None if words is None else _words(words), "patterns": pattern or None}
     Terms(pattern)  # a wrong pattern is refused once, and not for each input
     batch = Batch(inputs, scale, out, tag=".review" * dry_run)

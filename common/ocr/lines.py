@@ -1,135 +1,230 @@
-"""A page's text as lines that know where each character is, whichever way up they lie."""
+"""A line of text that knows where each character is, and reading one whichever way it lies."""
 
-import hashlib
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from common.io import regions
 from common.models import runtime
 from common.ocr import paddle
-from common.ocr.matching import Match
 
 Speller = Callable[[np.ndarray], paddle.Spelling]
-_SURE = 0.93
+BLANK, INK, RULE = 0, 1, 2
+SURE = 0.93  # a reading of this confidence is not tried another way
+_CELL_GAP = 0.8  # line heights of blank that part two cells; a wide space between words is about 0.5
+UPRIGHT = np.eye(2)  # the directions along and down a line
+_SHORT = 2.5  # line heights; a shorter shape is read only two ways, since it is often no text
+_VOTERS, _VOTE_LENGTH, _VOTE_LEAD = 9, 9, 12  # pieces that may be read, their line heights, and the letters that decide
+_LOW_CONTRAST = 110  # grey levels between ink and ground, below which a crop is stretched
 
 
 class Line(NamedTuple):
-    quad: np.ndarray  # clockwise from the text's own top left
+    quad: np.ndarray  # the text's own top left, top right, bottom right and bottom left
     text: str
-    positions: np.ndarray
+    positions: np.ndarray  # each character's share of the way along the line
+    confidence: float = 1.0
+    profile: np.ndarray = np.full(1, INK)  # BLANK, INK or RULE, at even steps along the line
 
     @property
     def height(self) -> float:
-        return float(np.linalg.norm(self.quad[3] - self.quad[0]))
+        return math.dist(self.quad[3], self.quad[0])
 
     @property
     def length(self) -> float:
-        return float(np.linalg.norm(self.quad[1] - self.quad[0]))
+        return math.dist(self.quad[1], self.quad[0])
 
-    def part(self, start: int, end: int, margin: float = 0.15) -> np.ndarray:
-        """The corners around some characters: half the way to their neighbours, and `margin` line heights more."""
-        places, unit = self.positions, self.height / max(self.length, 1)
-
-        def edge(own: int, neighbour: int, limit: int, outwards: int) -> float:
-            if not 0 <= neighbour < len(places):
-                return limit + outwards * margin * unit
-            beyond = neighbour + outwards
-            if self.text[neighbour] == " " and 0 <= beyond < len(places):  # a space is margin enough
-                return float(places[own] + places[beyond]) / 2 + outwards * margin * unit / 4
-            return float(places[own] + places[neighbour]) / 2 + outwards * margin * unit
-
-        low, high, (a, b, c, d) = edge(start, start - 1, 0, -1), edge(end - 1, end, 1, 1), self.quad
+    def between(self, low: float, high: float) -> np.ndarray:
+        a, b, c, d = self.quad
         return np.array([a + low * (b - a), a + high * (b - a), d + high * (c - d), d + low * (c - d)])
 
+    def gaps(self) -> np.ndarray:
+        """Where each run without ink starts and ends, as shares of the way along."""
+        edges = np.flatnonzero(np.diff(np.r_[False, self.profile != INK, False]))
+        return np.asarray(edges.reshape(-1, 2) / len(self.profile))
 
-def read(
-    rgb: np.ndarray, quads: list[np.ndarray], spell: Speller, known: dict[bytes, paddle.Spelling] | None = None
-) -> list[Line]:
-    """The line in each quadrilateral. `known` keeps what crops said, for a second reading of nearly the same page."""
-    known = {} if known is None else known
+    def part(self, start: int, end: int, margin: float = 0.15) -> np.ndarray:
+        """The corners around some characters: half the way to their neighbours, and `margin` line heights more.
 
-    def line(quad: np.ndarray) -> Line:
-        upright = Line(quad, "", np.zeros(0))
-        best: tuple[float, Line] = (-1, upright)
-        for turn in (1, 3, 0) if upright.height > 1.5 * upright.length else (0, 2):
-            corners = np.roll(quad, -turn, 0)
-            crop = regions.crop(rgb, corners)
-            if (key := hashlib.blake2b(crop.tobytes()).digest()) not in known:
-                known[key] = spell(crop)
-            text, confidence, positions = known[key]
-            if len(text) > 1 and positions[0] > positions[-1]:  # the reader turned the crop over by itself
-                corners, positions = np.roll(corners, 2, 0), 1 - positions
-            if confidence > best[0] + 0.02:
-                best = confidence, Line(corners, text, positions)
-            if confidence > _SURE:
+        Beside a space, the edge lies in the widest blank, so that it cuts neither word.
+        """
+        places, unit, gaps = self.positions, self.height / max(self.length, 1), self.gaps()
+
+        def edge(inner: int, outwards: int) -> float:
+            neighbour = inner + outwards
+            while 0 <= neighbour < len(places) and self.text[neighbour] == " ":
+                neighbour += outwards
+            if not 0 <= neighbour < len(places):
+                return (outwards > 0) + outwards * margin * unit
+            low, high = sorted((places[inner], places[neighbour]))
+            spaced, inside = abs(neighbour - inner) > 1, gaps[(gaps[:, 1] > low) & (gaps[:, 0] < high)]
+            if spaced and len(inside):
+                gap = inside[np.diff(inside).argmax()]
+                return float(gap[int(outwards < 0)] + outwards * min((gap[1] - gap[0]) / 2, 2 * margin * unit))
+            return float(low + high) / 2 + outwards * margin * unit / (4 if spaced else 1)
+
+        return self.between(edge(start, -1), edge(end - 1, 1))
+
+    def _slice(self, low: float, high: float, start: int, end: int) -> "Line":
+        steps, places = len(self.profile), (self.positions[start:end] - low) / (high - low)
+        profile = self.profile[max(0, int(low * steps)) : max(1, int(np.ceil(high * steps)))]
+        return Line(self.between(low, high), self.text[start:end], places, self.confidence, profile)
+
+    def excerpt(self, start: int, end: int) -> "Line":
+        """Some characters, as a line of their own."""
+        a, b = (self.part(start, end, 0)[:2] - self.quad[0]) @ (self.quad[1] - self.quad[0]) / max(self.length, 1) ** 2
+        return self._slice(min(a, 0.999), max(b, a + 1e-3), start, end)
+
+    def cells(self) -> Iterator["Line"]:
+        """The line, cut at each upright rule and wide blank: a detector takes a table's row for one line."""
+        unit, steps = self.height / max(self.length, 1), len(self.profile)
+        low = 0.0
+        cuts = [
+            (start, end)
+            for start, end in self.gaps()
+            if end - start > _CELL_GAP * unit or RULE in self.profile[round(start * steps) : round(end * steps)]
+        ]
+        for start, end in [*cuts, (1.0, 1.0)]:
+            spare = min(0.25 * unit, (end - start) / 3)
+            high, following = start + spare, end - spare
+            inside = [i for i, place in enumerate(self.positions) if low <= place < high or (high == 1 <= place)]
+            if marks := [i for i in inside if self.text[i] not in " |"]:
+                yield self._slice(low, high, marks[0], marks[-1] + 1)
+            low = following
+
+
+def _legible(crop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The crop, stretched along the colour of its ink if that is faint or as bright as its ground; and its ink."""
+    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)
+    if np.ptp(np.percentile(grey[len(grey) // 5 : len(grey) - len(grey) // 5], (1, 99))) < _LOW_CONTRAST:
+        colours = crop.reshape(-1, 3).astype(np.float32)
+        along = (colours @ cv2.PCACompute(colours, None, maxComponents=1)[1][0]).reshape(grey.shape)
+        grey = cv2.normalize(along, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+        grey = grey if np.median(grey) > grey.mean() else 255 - grey
+        crop = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    ground = cv2.medianBlur(np.median(grey, 0)[None].astype(np.uint8), min(255, 2 * len(grey) + 1))
+    contrast = cv2.absdiff(grey, np.broadcast_to(ground, grey.shape).copy())
+    return crop, contrast > 0.3 * np.percentile(contrast, 99)
+
+
+def _profile(rgb: np.ndarray, quad: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """Rows that are inked from end to end are level rules or underlines. An upright rule goes on beyond the line."""
+    middle = ink[round(0.2 * len(ink)) : max(1, round(0.85 * len(ink)))]
+    profile = np.where(middle[middle.mean(1) < 0.9].any(0), INK, BLANK)
+    if (rules := ink.mean(0) > 0.85).any():
+        down = (quad[3] - quad[0]) * np.array([-0.12, -0.12, 0.12, 0.12])[:, None]
+        taller = cv2.resize(_legible(regions.crop(rgb, quad + down))[1].astype(np.uint8), ink.shape[::-1])
+        profile[rules & (regions.grow(taller, 1).mean(0) > 0.97)] = RULE
+    return profile
+
+
+def _without_false_spaces(line: Line) -> Line:
+    """In small print the reader puts spaces into words, where the gap is far narrower than at its other spaces."""
+    gaps, places = line.gaps(), line.positions
+    widths = {
+        i: float(np.diff(gaps[(gaps[:, 1] > places[i - 1]) & (gaps[:, 0] < places[i + 1])]).max(initial=0))
+        for i in range(1, len(places) - 1)
+        if line.text[i] == " "
+    }
+    usual = min(np.median([*widths.values(), *[np.inf] * (len(widths) < 3)]), 0.3 * line.height / line.length)
+    kept = [i for i in range(len(places)) if not (0 < widths.get(i, 0) < 0.4 * usual and line.text[i + 1].islower())]
+    return line._replace(text="".join(line.text[i] for i in kept), positions=places[kept])
+
+
+def read_as_it_lies(rgb: np.ndarray, quad: np.ndarray, spell: Speller) -> Line:
+    crop, ink = _legible(regions.crop(rgb, quad))
+    text, confidence, positions = spell(crop)
+    profile = _profile(rgb, quad, ink)
+    if len(text) > 1 and positions[0] > positions[-1]:  # the reader turned the crop over by itself
+        quad, positions, profile = np.roll(quad, 2, 0), 1 - positions, profile[::-1]
+    return _without_false_spaces(Line(quad, text, positions, confidence, profile))
+
+
+def _axes(quad: np.ndarray) -> np.ndarray:
+    sides = quad[[1, 3]] - quad[0]
+    return np.asarray(sides / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-9))
+
+
+def _ways(quad: np.ndarray, usual: np.ndarray) -> list[np.ndarray]:
+    """The corners in each order in which the line may run: the page's way first, and mirrored ones last."""
+    turns = [np.roll(quad, -turn, 0) for turn in range(4)]
+    ways = [*turns, *(corners[[1, 0, 3, 2]] for corners in turns)]
+    ways = [x for x in ways if math.dist(x[3], x[0]) <= 1.5 * math.dist(x[1], x[0])]
+    return sorted(ways, key=lambda x: (np.linalg.det(_axes(x) @ usual.T) < 0, -np.sum(_axes(x) * usual)))
+
+
+def usual_axes(rgb: np.ndarray, quads: Sequence[np.ndarray], spell: Speller) -> np.ndarray:
+    """The directions along and down most of a page's lines, found by reading pieces of the longest."""
+    votes = {((1.0, 0.0), (0.0, 1.0)): 1.0}
+    for quad in sorted(quads, key=lambda x: -math.dist(x[0], x[2]) / max(paddle.thickness(x), 8))[:_VOTERS]:
+        line = Line(_ways(quad, np.eye(2))[0], "", np.zeros(0))
+        half = min(0.5, _VOTE_LENGTH * line.height / max(line.length, 1) / 2)
+        for corners in _ways(line.between(0.5 - half, 0.5 + half), np.array(max(votes, key=votes.__getitem__)))[:4]:
+            piece = read_as_it_lies(rgb, corners, spell)
+            if piece.quad is not corners:  # read from right to left: it may be turned over, or mirrored
+                continue
+            along, down = _axes(corners)
+            x, y = (np.round(along * 0.708) + 0.0).tolist()  # to the nearest quarter turn
+            way = (x, y), ((-y, x) if np.linalg.det([along, down]) > 0 else (y, -x))
+            votes[way] = votes.get(way, 0) + sum(map(str.isalnum, piece.text)) * piece.confidence**8
+            if piece.confidence > 0.97 and len(piece.text) > 8:
                 break
-        return best[1]
-
-    return list(runtime.ordered_map(line, quads, runtime.cores()))
-
-
-def _offsets(line: Line, starts: np.ndarray, origin: int) -> tuple[np.ndarray, np.ndarray]:
-    """How far points lie along a line and below it, from one of its top corners, in line heights."""
-    along = (line.quad[1] - line.quad[0]) / max(line.length, 1e-6)
-    offsets = (starts - line.quad[origin]) / max(line.height, 1)
-    return offsets @ along, offsets @ (-along[1], along[0])
+        *_, second, first = sorted([0, *votes.values()])
+        if first - second > _VOTE_LEAD:
+            break
+    return np.array(max(votes, key=votes.__getitem__))
 
 
-def _rows(lines: list[Line]) -> Iterator[list[Line]]:
-    """Lines joined with those that follow closely on their right: a detector splits a card's number at its gaps."""
-    starts, following = np.array([line.quad[0] for line in lines]), {}
-    for i, line in enumerate(lines):
-        ahead, below = _offsets(line, starts, 1)
-        near = (ahead > -1) & (ahead < 1.3) & (np.abs(below) < 0.5) & (np.arange(len(lines)) != i)
-        if near.any():
-            following[i] = int(np.flatnonzero(near)[ahead[near].argmin()])
-    seen: set[int] = set()
-    for first in sorted(range(len(lines)), key=set(following.values()).__contains__):
-        row, index = [], first
-        while index not in seen:
-            seen.add(index)
-            row.append(lines[index])
-            index = following.get(index, index)
-        if row:
-            yield row
+def joined(quads: Sequence[np.ndarray], usual: np.ndarray) -> list[np.ndarray]:
+    """With those that touch in a row made one: the detector takes each word of a typewriter's line for a line."""
+    rows = sorted((_ways(quad, usual)[0] for quad in quads), key=lambda quad: quad[0] @ usual[0])
+    result: list[np.ndarray] = []
+    for quad in rows:
+        height, ends = math.dist(quad[0], quad[3]), np.array([x[1] + x[2] for x in result]).reshape(-1, 2) / 2
+        ahead, aside = (((quad[0] + quad[3]) / 2 - ends) @ _axes(quad).T / max(height, 1)).T
+        for i in np.flatnonzero((ahead > -0.8) & (ahead < 0.25) & (np.abs(aside) < 0.25)):
+            whole = cv2.boxPoints(cv2.minAreaRect(np.float32([*result[i], *quad])))
+            if (
+                paddle.thickness(whole)
+                < 1.2 * max(height, before := math.dist(*result[i][[0, 3]]))
+                < 2 * min(height, before)
+            ):
+                result[i] = _ways(paddle.clockwise(whole), _axes(quad))[0]
+                break
+        else:
+            result.append(quad)
+    return [paddle.clockwise(quad) for quad in result]
 
 
-def _wrapped(found: list[list[Line]]) -> Iterator[tuple[list[Line], list[Line]]]:
-    """Each row with the one below it in the same paragraph."""
-    starts = np.array([row[0].quad[0] for row in found])
-    for row in found:
-        ahead, below = _offsets(row[0], starts, 0)
-        near = (np.abs(ahead) < 3) & (below > 0.5) & (below < 2)
-        if near.any():
-            yield row, found[np.flatnonzero(near)[below[near].argmin()]]
+def coverage(line: Line) -> float:
+    """The share of the line's ink that lies near a character. A reader skips what it does not know."""
+    inked = (np.flatnonzero(line.profile == INK) + 0.5) / len(line.profile)
+    places = line.positions[[character != " " for character in line.text]]
+    if not len(places) or not len(inked):
+        return 0.0
+    return float(np.mean(np.abs(inked[:, None] - places).min(1) * line.length < 0.6 * line.height))
 
 
-def _text(row: list[Line]) -> str:
-    return " ".join(line.text for line in row)
+def certainty(line: Line) -> float:
+    return line.confidence * min(1.0, coverage(line) / 0.95)
 
 
-def _located(row: list[Line], start: int, end: int) -> Iterator[np.ndarray]:
-    """The corners around a span of `_text(row)`, in each line that it touches."""
-    offset = 0
-    for line in row:
-        first, last = max(0, start - offset), min(len(line.text), end - offset)
-        if first < last:
-            yield line.part(first, last)
-        offset += len(line.text) + 1
+def read(rgb: np.ndarray, quads: Sequence[np.ndarray], *spellers: Speller, usual: np.ndarray = UPRIGHT) -> list[Line]:
+    """The line in each quadrilateral. Where the first reader is unsure, the others and the other ways are tried."""
 
+    def best(quad: np.ndarray) -> Line:
+        first, *others = _ways(quad, usual)
+        long = math.dist(first[0], first[1]) > _SHORT * math.dist(first[0], first[3])
+        chosen, lead = Line(quad, "", np.zeros(0), 0.0), -1.0
+        attempts = [(first, spell) for spell in spellers[: None if long else 1]]
+        for corners, spell in attempts + [(corners, spellers[0]) for corners in others[: 3 if long else 1]]:
+            line = read_as_it_lies(rgb, corners, spell)
+            if (score := certainty(line)) > lead + (0.02 if corners is first else 0.08):
+                chosen, lead = line, score
+            if lead > SURE:
+                break
+        return chosen
 
-def search(
-    lines: list[Line], find: Callable[[str], list[Match]], runs_on: Callable[[str, Match], bool] = lambda *_: True
-) -> Iterator[tuple[str, np.ndarray]]:
-    """The kind and the corners of what `find` matches in the rows of a page.
-
-    A match may go on into the next row, if `runs_on` says so from the first row's text.
-    """
-    rows = list(_rows([line for line in lines if line.text]))
-    matches = [(row, match) for row in rows for match in find(_text(row))]
-    for first, second in _wrapped(rows):
-        across = (match for match in find(_text(first + second)) if match.start < len(_text(first)) < match.end)
-        matches += [(first + second, match) for match in across if runs_on(_text(first), match)]
-    return ((kind, box) for row, (kind, start, end) in matches for box in _located(row, start, end))
+    return list(runtime.ordered_map(best, quads, runtime.cores()))

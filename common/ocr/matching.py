@@ -2,9 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
+import regex
+from rapidfuzz import fuzz, process
 
 from common.errors import InputError, UsageError
 from common.io.files import read_lines
@@ -12,6 +17,13 @@ from common.io.files import read_lines
 _LIKE_DIGITS = str.maketrans("OoQDIil|!ZzSsBGbgq", "000011111225586699")
 _MOSTLY_DIGITS = re.compile(r"[0-9OoQDIil|!ZzSsBGbgq]+")
 _DASHES = str.maketrans("‐‑‒–—−一·•。", "-------...")
+_PLAIN_LETTERS = str.maketrans("łøđðħıŧ", "loddhit") | str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
+# Digits, Cyrillic and Greek that look like Latin letters, as capitals or as small letters.
+_LOOK_ALIKES = str.maketrans("0i1|5аевкмнорстухіјѕαβεζηικμνορτυχ", "olllsaebkmhopctyxljsabezhlkmnoptyx")
+_SPELLINGS = [str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}), str.maketrans("ß", "b")]
+_WHOLE_WORD = 6  # letters; a shorter word is not looked for inside others. "Ann" must not take "annual" with it
+_FORGIVING = 8  # letters from which one in eight may be misread
+_SECONDS = 1.0  # that a pattern may take on one line
 
 
 class Match(NamedTuple):
@@ -35,21 +47,19 @@ def with_digits(text: str) -> str:
     return _MOSTLY_DIGITS.sub(_as_digits, text)
 
 
-def _folded(text: str) -> str:
-    """Without accents or case, and with look-alikes made one, character for character."""
-    bare = "".join(unicodedata.normalize("NFKD", character)[0].lower()[0] for character in text)
-    return bare.translate(str.maketrans("0i1|5", "ollls"))
+@cache
+def _fold(character: str) -> str:
+    letters = unicodedata.normalize("NFKD", character).casefold().translate(_PLAIN_LETTERS).translate(_LOOK_ALIKES)
+    return "".join(filter(str.isalnum, letters))
 
 
-def _word_pattern(word: str) -> str:
-    letters = [character for character in _folded(word) if character.isalnum()] or list(_folded(word))
-    body = r"[\W_]{0,2}".join(map(re.escape, letters))
-    # OCR drops spaces, so a long word is found inside others too. "Ann" must not take "annual" with it.
-    return rf"(?<![a-z]){body}(?![a-z])" if len(letters) < 6 and letters[0].isascii() else body
+def fold(text: str) -> str:
+    """The letters and digits alone, without accents or case, and with look-alikes made one."""
+    return "".join(map(_fold, text))
 
 
 def split_words(text: str) -> list[str]:
-    return [word for word in re.split("[\n\t,;，；、]", text) if word.strip()]
+    return [word.strip(' "\r') for word in re.split("[\n\t,;，；、]", text) if word.strip(' "\r')]
 
 
 def read_words(path: Path) -> list[str]:
@@ -59,25 +69,74 @@ def read_words(path: Path) -> list[str]:
     raise InputError(f"{path}: holds no words")
 
 
+def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
+    """The span of the words of which much lies between `start` and `end`."""
+    spans = [word.span() for word in re.finditer(r"\w+", text)]
+    taken = [(a, b) for a, b in spans if min(b, end) - max(a, start) >= min(3, (b - a + 1) / 2)]
+    return (max(taken[0][0], start - 3), min(taken[-1][1], end + 3)) if taken else (start, end)
+
+
+def _strings(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
 class Terms:
     """Regular expressions and words, both in any letter case."""
 
     def __init__(self, patterns: Iterable[str] = (), words: Iterable[str] = ()) -> None:
         self.patterns = []
-        for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        for pattern in _strings(patterns):
             try:
-                self.patterns.append(re.compile(pattern, re.IGNORECASE))
-            except re.error as error:
+                self.patterns.append(regex.compile(pattern, regex.IGNORECASE))
+            except regex.error as error:
                 raise UsageError(f"pattern {pattern}: {error}") from error
-        listed = {unicodedata.normalize("NFC", word.strip()) for word in ([words] if isinstance(words, str) else words)}
-        self.words = re.compile("|".join(map(_word_pattern, sorted(listed - {""}, key=len, reverse=True))))
+        for probe in ("a" * 60 + "!", "1" * 60 + "!", "ab 12 " * 12 + "!"):
+            list(self._pattern_matches(probe))
+        self.words = list(dict.fromkeys(unicodedata.normalize("NFC", x.strip()) for x in _strings(words) if x.strip()))
+        self._listed = {
+            fold(spelling): word
+            for word in self.words
+            for spelling in (word, *(word.lower().translate(table) for table in _SPELLINGS))
+            if fold(spelling)
+        }
+        self._long = [folded for folded in self._listed if len(folded) >= _FORGIVING]
+
+    def _pattern_matches(self, text: str) -> Iterator[Match]:
+        for pattern in self.patterns:
+            try:
+                yield from (Match("pattern", *match.span()) for match in pattern.finditer(text, timeout=_SECONDS))
+            except TimeoutError:
+                cause = "backtracks without end; avoid a repeat inside a repeat, such as (a+)+"
+                raise UsageError(f"pattern {pattern.pattern}: {cause}") from None
+
+    def _places(self, letters: str) -> Iterator[tuple[str, int, int]]:
+        exact = [folded for folded in self._listed if folded in letters]
+        yield from ((folded, *match.span()) for folded in exact for match in re.finditer(folded, letters))
+        for folded in exact:
+            letters = letters.replace(folded, "#" * len(folded))
+        scores = process.cdist(self._long, [letters], scorer=fuzz.partial_ratio, score_cutoff=87)
+        for folded in (self._long[i] for i in np.flatnonzero(scores)):
+            rest = letters
+            while len(rest) >= 0.87 * len(folded) and (
+                near := fuzz.partial_ratio_alignment(folded, rest, score_cutoff=87)
+            ):
+                yield folded, near.dest_start, near.dest_end
+                rest = rest[: near.dest_start] + "#" * (near.dest_end - near.dest_start) + rest[near.dest_end :]
+
+    def listed(self, text: str) -> Iterator[tuple[str, Match]]:
+        """Each listed word that is in the text, and where. OCR drops and adds spaces, so those do not count."""
+        origins = [i for i, character in enumerate(text) for _ in _fold(character)]
+        for folded, first, last in self._places(fold(text)) if self._listed else ():
+            start, end = origins[first], origins[last - 1] + 1
+            if last - first != len(folded) or fold(text[start:end]) != folded:  # a near match, whose ends are unsure
+                start, end = _whole_words(text, start, end)
+            inside = any(x.isalpha() and x.lower() != x.upper() for x in text[start - 1 : start] + text[end : end + 1])
+            if len(folded) >= _WHOLE_WORD or not inside or text[start].lower() == text[start].upper():
+                yield self._listed[folded], Match("word", start, end)
 
     def find(self, text: str) -> list[Match]:
         """The spans, in no order. They may overlap."""
         simple = plain(text)
-        found = [Match("word", *match.span()) for match in self.words.finditer(_folded(simple))]
-        for version in {text, simple, with_digits(simple)}:
-            found += [
-                Match("pattern", *match.span()) for pattern in self.patterns for match in pattern.finditer(version)
-            ]
+        found = [match for _, match in self.listed(simple)]
+        found += [match for version in {text, simple, with_digits(simple)} for match in self._pattern_matches(version)]
         return [match for match in found if match.end > match.start]

@@ -1,5 +1,6 @@
 """RapidOCR's PaddleOCR models: the text detector, and the reader that serves as a reference."""
 
+import math
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from common import warp
 from common.io import images, regions
 from common.models import runtime
 
@@ -17,6 +19,7 @@ from common.models import runtime
 _TILE = 608
 _OVERLAP = 32
 _COARSEST = 800  # px; a larger picture is searched at its own size and again at each third of it
+_UNCLIP = 1.6
 _CLEAR = 24  # px; a line that is at least this thick at a reduction is taken from there
 
 
@@ -63,29 +66,71 @@ def likelihood(rgb: np.ndarray, anchored: bool = False) -> np.ndarray:
     return core[: rgb.shape[0], : rgb.shape[1]]
 
 
-def _lines_at(rgb: np.ndarray, scale: float) -> list[np.ndarray]:
-    from rapidocr.ch_ppocr_det.utils import DBPostProcess
+class Detection(NamedTuple):
+    quad: np.ndarray  # clockwise from the top left
+    ribbon: np.ndarray | None  # of a curved line: (2, N, 2) points along its top and its bottom
+    scale: float  # at which it was seen
 
-    shape = [max(1, round(length * scale)) for length in rgb.shape[:2]]
-    scaled = rgb if scale == 1 else images.resized(rgb, tuple(shape))
-    extract = DBPostProcess(thresh=0.3, box_thresh=0.5, max_candidates=100_000, unclip_ratio=1.6, use_dilation=True)
-    boxes, _ = extract(likelihood(scaled)[None, None], (shape[0], shape[1]))
-    return [
-        np.minimum(box * (rgb.shape[1::-1] / np.array(shape[::-1])), np.array(rgb.shape[1::-1]) - 1) for box in boxes
-    ]
+    def crop(self, rgb: np.ndarray) -> np.ndarray:
+        """The line, straightened."""
+        if self.ribbon is None:
+            return regions.crop(rgb, self.quad)
+        height, width = math.dist(*self.ribbon[:, 0]), np.linalg.norm(np.diff(self.ribbon[0], axis=0), axis=1).sum()
+        return warp.remap(rgb, self.ribbon.astype(np.float32), (max(2, round(height)), max(2, round(width))))
+
+
+def clockwise(corners: np.ndarray) -> np.ndarray:
+    """From the top left."""
+    left, right = np.split(corners[corners[:, 0].argsort()], 2)
+    (a, d), (b, c) = left[left[:, 1].argsort()], right[right[:, 1].argsort()]
+    return np.array([a, b, c, d], np.float64)
+
+
+def _ribbon(core: np.ndarray, quad: np.ndarray, margin: float) -> np.ndarray | None:
+    """Around the curve that fits the core's pixels, unless that is nearly straight."""
+    along = (quad[1] - quad[0]) / math.dist(quad[1], quad[0])
+    axes = np.array([along, [-along[1], along[0]]])
+    x, y = (core @ axes.T).T
+    thick = len(core) / (np.ptp(x) + 1)
+    if np.ptp(x) < 6 * thick or np.ptp(y) < 1.7 * thick + 3:
+        return None
+    curve = np.polynomial.Polynomial.fit(x, y, int(np.clip(np.ptp(x) / thick / 8, 2, 6)))
+    steps = np.linspace(x.min() - margin, x.max() + margin, 24)
+    middle = np.column_stack([steps, curve(np.clip(steps, x.min(), x.max()))]) @ axes
+    down = np.gradient(middle, axis=0)[:, ::-1] * (-1, 1)
+    down *= (thick / 2 + margin) / np.linalg.norm(down, axis=1, keepdims=True)
+    return np.array([middle - down, middle + down])
+
+
+def lines_at(rgb: np.ndarray, scale: float, anchored: bool = False) -> list[Detection]:
+    """The detector marks a line's core. As in PaddleOCR, that is grown by 1.6 times its area over its perimeter."""
+    size = np.array(rgb.shape[1::-1])
+    scaled = rgb if scale == 1 else images.resized(rgb, tuple(max(1, round(length * scale)) for length in size[::-1]))
+    chances, step, found = likelihood(scaled, anchored), size / scaled.shape[1::-1], []
+    for outline in regions.outlines(cv2.dilate(cv2.compare(chances, 0.3, cv2.CMP_GT), np.ones((2, 2), np.uint8))):
+        centre, (width, height), angle = cv2.minAreaRect(outline)
+        x, y, columns, rows = cv2.boundingRect(outline)
+        inside = cv2.fillPoly(np.zeros((rows, columns), np.uint8), [outline - np.int32([x, y])], 1)
+        if min(width, height) < 3 or cv2.mean(chances[y : y + rows, x : x + columns], inside)[0] < 0.55:
+            continue
+        margin = _UNCLIP * min(width * height, 1.3 * cv2.countNonZero(inside)) / (2 * (width + height))
+        quad = clockwise(cv2.boxPoints((centre, (width + 2 * margin, height + 2 * margin), angle)))
+        ribbon = _ribbon(np.argwhere(inside)[:, ::-1] + (x, y), quad, margin)
+        found.append(Detection(np.clip(quad * step, 0, size - 1), None if ribbon is None else ribbon * step, scale))
+    return found
 
 
 def thickness(quad: np.ndarray) -> float:
     return float(min(np.linalg.norm(quad[0] - quad[1]), np.linalg.norm(quad[1] - quad[2])))
 
 
-def _without_paragraphs(found: list[tuple[float, np.ndarray]]) -> list[tuple[float, np.ndarray]]:
+def _without_paragraphs(found: list[Detection]) -> list[Detection]:
     """At a reduction, several small lines can pass for one large one. A finer scale shows them side by side."""
-    scales, centres = np.array([scale for scale, _ in found]), np.array([quad.mean(0) for _, quad in found])
-    sides = np.array([sorted(np.linalg.norm(np.diff(quad[:3], axis=0), axis=1)) for _, quad in found])
+    scales, centres = np.array([x.scale for x in found]), np.array([x.quad.mean(0) for x in found])
+    sides = np.array([sorted(np.linalg.norm(np.diff(x.quad[:3], axis=0), axis=1)) for x in found])
 
     def is_paragraph(i: int) -> bool:
-        quad, (thick, long) = found[i][1], sides[i]
+        quad, (thick, long) = found[i].quad, sides[i]
         thin = (scales > scales[i]) & (sides[:, 0] < 0.6 * thick) & (sides[:, 1] > 2 * sides[:, 0])
         near = np.flatnonzero(thin & (np.abs(centres - centres[i]).max(1) < long))
         inside = [j for j in near if cv2.pointPolygonTest(quad.astype(np.float32), centres[j].tolist(), False) > 0]
@@ -94,43 +139,34 @@ def _without_paragraphs(found: list[tuple[float, np.ndarray]]) -> list[tuple[flo
     return [line for i, line in enumerate(found) if not is_paragraph(i)]
 
 
-def detect(rgb: np.ndarray) -> list[np.ndarray]:
-    """The corners of each line of text, clockwise from its top left, in reading order."""
+def detections(rgb: np.ndarray, most_pixels: float = np.inf) -> list[Detection]:
+    """Each line of text, in no order. `most_pixels` limits the finest search."""
     short, long = sorted(rgb.shape[:2])
-    scales = [max(1.0, min(736 / short, 1600 / long, 2.0))]
+    scales = [min(max(1.0, min(600 / short, 1200 / long, 2.0)), (most_pixels / short / long) ** 0.5)]
     while long * scales[0] > _COARSEST and short * scales[0] > 200:
         scales.insert(0, scales[0] / 3)
-    found = [(scale, quad) for scale in scales for quad in _lines_at(rgb, scale)]
+    found = [line for scale in scales for line in lines_at(rgb, scale)]
     if len(scales) == 1:
-        return reading_order([quad for _, quad in found])
+        return found
     found = _without_paragraphs(found)
     # Large lines come whole from a reduction, and small ones from the finest scale that shows them.
-    found.sort(key=lambda line: line[0] if thickness(line[1]) * line[0] >= _CLEAR else 10 - line[0])
+    found.sort(key=lambda line: line.scale if thickness(line.quad) * line.scale >= _CLEAR else 10 - line.scale)
     taken, lines = np.zeros((rgb.shape[0] // 4 + 1, rgb.shape[1] // 4 + 1), np.uint8), []
-    for _, quad in found:
+    for line in found:
+        quad = line.quad
         # Boxes from a reduction are looser, so a line is judged by how much of its middle is taken already.
         ends = np.roll(quad, int(np.linalg.norm(quad[0] - quad[3]) > np.linalg.norm(quad[0] - quad[1])), 0)
         x, y = (np.linspace(ends[0] + ends[3], ends[1] + ends[2], 50)[3:-3] // 8).astype(int).T
         if taken[y, x].mean() < 0.7:
-            cv2.fillPoly(taken, [(quad // 4).astype(np.int32)], 1)
-            lines.append(quad)
-    return reading_order(lines)
+            outline = quad if line.ribbon is None else np.concatenate([line.ribbon[0], line.ribbon[1, ::-1]])
+            cv2.fillPoly(taken, [(outline // 4).astype(np.int32)], 1)
+            lines.append(line)
+    return lines
 
 
-def reading_order(quads: list[np.ndarray]) -> list[np.ndarray]:
-    """Row by row and left to right, along the tilt that the lines share."""
-    if not quads:
-        return []
-    along = sum(quad[1] - quad[0] for quad in quads) + np.array([1e-6, 0])
-    x, y = along / np.linalg.norm(along)
-    places = [(quad.mean(0) @ (-y, x), quad.mean(0) @ (x, y), thickness(quad)) for quad in quads]
-    rows: list[list[int]] = []
-    for i in sorted(range(len(quads)), key=places.__getitem__):
-        if rows and places[i][0] - places[rows[-1][0]][0] < min(places[i][2], places[rows[-1][0]][2]) / 2:
-            rows[-1].append(i)
-        else:
-            rows.append([i])
-    return [quads[i] for row in rows for i in sorted(row, key=lambda i: places[i][1])]
+def detect(rgb: np.ndarray, most_pixels: float = np.inf) -> list[np.ndarray]:
+    """The corners of each line of text, clockwise from its top left."""
+    return [line.quad for line in detections(rgb, most_pixels)]
 
 
 class Spelling(NamedTuple):
@@ -143,6 +179,10 @@ class Spelling(NamedTuple):
 def _reader() -> tuple[Any, list[str]]:
     session = runtime.session(_model("PP-OCRv6_rec_small.onnx"), 1)
     return session, ["", *session.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+
+
+def alphabet() -> list[str]:
+    return _reader()[1]
 
 
 def spell(rgb: np.ndarray) -> Spelling:

@@ -74,12 +74,31 @@ ACCENTED_LISTS = {
     "danish": 1500,
     "italian": 600,
 }
+# Debian's Cyrillic and Greek word lists: the file and its encoding, and how many of its words are drawn.
+SCRIPT_LISTS = {
+    "hunspell-ru": ("hunspell/ru_RU.dic", "utf-8", 16_000),
+    "wukrainian": ("dict/ukrainian", "utf-8", 8000),
+    "wbulgarian": ("dict/bulgarian", "utf-8", 3000),
+    "hunspell-el": ("hunspell/el_GR.dic", "iso8859-7", 18_000),
+}
+
+
+def _short_first(words: list[str], count: int) -> list[str]:
+    """Short words are preferred, as they are in print."""
+    return random.Random(0).choices(words, [0.6 ** max(len(word), 5) for word in words], k=count)
+
+
+def _script_words(unpacked: Path) -> list[str]:
+    """With some random strings, which hold the letters of Serbian, Macedonian and Belarusian too."""
+    words, rng = [], random.Random(0)
+    for package, (file, encoding, count) in SCRIPT_LISTS.items():
+        entries = (unpacked / package / "usr/share" / file).read_text(encoding).split()
+        words += _short_first([word for entry in entries if (word := entry.partition("/")[0]).isalpha()], count)
+    return words + ["".join(rng.choices("абвгдезиклмнопрстуђјљњћџѓќѕў", k=rng.randint(3, 8))) for _ in range(2000)]
 
 
 def _accented_words(path: Path, count: int) -> list[str]:
-    """Short words are preferred, as they are in print."""
-    words = [word for word in path.read_text("utf-8").split() if word.isalpha() and "z" < max(word) <= "ÿ"]
-    return random.Random(0).choices(words, [0.6 ** max(len(word), 5) for word in words], k=count)
+    return _short_first([x for x in path.read_text("utf-8").split() if x.isalpha() and "z" < max(x) <= "ÿ"], count)
 
 
 def _call(*command: str, folder: Path) -> None:
@@ -101,12 +120,12 @@ def gather(out: Path = Path("assets")) -> None:
     """Download Debian's and Fontsource's font packages and word lists. Nothing is installed.
 
     Args:
-        out: Receives fonts/<package>/ with each package's licence, and words.txt.
+        out: Receives fonts/<package>/ with each package's licence, words.txt, and words-cyrillic-greek.txt.
     """
     with tempfile.TemporaryDirectory() as name, console.status("Downloading fonts"):
         temp = Path(name)
         packages = "scowl", *(f"w{language}" for language in ACCENTED_LISTS), *(f"fonts-{x}" for x in DEBIAN_FONTS)
-        _call("apt-get", "download", *packages, folder=temp)
+        _call("apt-get", "download", *packages, *SCRIPT_LISTS, folder=temp)
         for deb in temp.glob("*.deb"):
             root = temp / deb.name.split("_")[0]
             _call("dpkg-deb", "-x", deb.name, root.name, folder=temp)
@@ -126,6 +145,8 @@ def gather(out: Path = Path("assets")) -> None:
         ]
         for language, count in ACCENTED_LISTS.items():
             words += _accented_words(temp / f"w{language}/usr/share/dict" / language, count)
+        scripts = _script_words(temp) + words[::20]
+    (out / "words-cyrillic-greek.txt").write_text("\n".join(scripts) + "\n", "utf-8")
     (out / "words.txt").write_text("\n".join(words) + "\n", "utf-8")
     print(f"{out}: {sum(1 for _ in out.glob('fonts/*/*.*'))} font files, {len(set(words))} words")
 

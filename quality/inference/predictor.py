@@ -12,10 +12,10 @@ from quality.store import MODELS
 
 ADVICE = {
     "blurry": "blurry: hold still, and tap to focus",
-    "dark": "dark: add light, and keep shadows off the page",
+    "dark": "dark: add daylight or a lamp from the side, not the flash, and keep shadows off the page",
     "glare": "overexposed or glare: turn the flash off, or tilt the page away from the light",
     "faint": "faint: raise the contrast, or use a better original",
-    "noisy": "noisy: add light, and save with less compression",
+    "noisy": "noisy: add daylight or a lamp, and save with less compression",
     "small": "text too small: move closer, or scan at a higher resolution",
     "broken": "broken or blotted letters: scan in grey, not in black and white",
 }

@@ -10,6 +10,8 @@ from recognition.config import ReaderConfig, Recipe
 PRINTABLE = string.digits + string.ascii_letters + string.punctuation + " "
 _LATIN_1_LETTERS = "".join(filter(str.isalpha, map(chr, range(0xC0, 0x100))))
 LATIN = PRINTABLE + _LATIN_1_LETTERS + "Œœ€£¥¢₹₽₩¡¿«»°§©®±×÷µ²³¼½¾"
+_CYRILLIC, _GREEK = "абвгдеёжзийклмнопрстуфхцчшщъыьэюяґєіїўђјљњћџѓќѕ", "αβγδεζηθικλμνξοπρστυφχψωάέήίόύώϊϋ"
+CYRILLIC_GREEK = PRINTABLE + _CYRILLIC + _CYRILLIC.upper() + _GREEK + _GREEK.upper() + "ς€"
 LOSS_WEIGHTS = {"text": 1.0, "upright": 3.0}
 
 

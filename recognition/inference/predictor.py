@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from common.errors import InputError
-from common.io import images, regions
+from common.io import images
 from common.models import runtime, store
-from common.ocr import paddle
+from common.ocr import lines, paddle
+from common.ocr.layout import Layout
 from recognition.config import MAX_WIDTH
 from recognition.inference import reading
 from recognition.inference.reading import Reading
@@ -76,10 +77,13 @@ class Recognizer:
     def read_lines(self, image: images.Source, allow: str | None = None) -> list[Line]:
         """Find the lines of text in a photo or page, and read them in reading order."""
         rgb = images.load_rgb(image)
-        quads = paddle.detect(rgb)
-        readings = self.read_many((regions.crop(rgb, quad) for quad in quads), allow)
+        detected = paddle.detections(rgb)
+        readings = self.read_many((line.crop(rgb) for line in detected), allow)
+        found = [(line.quad, one) for line, one in zip(detected, readings, strict=True) if one.text]
+        layout = Layout(
+            lines.Line(quad, "-" * len(one.text), np.linspace(0.1, 0.9, len(one.text))) for quad, one in found
+        )
         return [
-            Line(found.text, found.confidence, found.characters, tuple((round(x), round(y)) for x, y in quad.tolist()))
-            for quad, found in zip(quads, readings, strict=True)
-            if found.text
+            Line(one.text, one.confidence, one.characters, tuple((round(x), round(y)) for x, y in quad.tolist()))
+            for quad, one in (found[i] for row in layout.order() for i in row)
         ]

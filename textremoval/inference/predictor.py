@@ -15,6 +15,7 @@ from common.io import images
 from common.io import regions as shapes
 from common.models import runtime, store
 from common.ocr import lines, paddle
+from common.ocr.layout import Layout
 from common.ocr.matching import Terms
 from textremoval.inference import windows
 from textremoval.inference.finding import find_lines
@@ -119,8 +120,8 @@ class TextRemover:
         found = find_lines(self._graph, rgb)
         if terms is None:
             return [line.outline for line in found]
-        matches = lines.search(lines.read(rgb, [line.quad() for line in found], paddle.spell), terms.find)
-        return list({box.tobytes(): box for _, box in matches}.values())
+        layout = Layout(lines.read(rgb, [line.quad() for line in found], paddle.spell))
+        return [layout.box(span) for span in dict.fromkeys(layout.search(terms.find))]
 
     def _erase(self, area: np.ndarray, regions: list[np.ndarray], detected: bool, rgb: np.ndarray) -> Erased:
         mapper = partial(runtime.ordered_map, workers=runtime.cores())

@@ -1,0 +1,1 @@
+"""`inkwright redact` and `inkwright scan`, on files and folders."""

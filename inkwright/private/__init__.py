@@ -1,0 +1,1 @@
+"""Deciding what is private in the text of a page."""

@@ -1,0 +1,160 @@
+"""Reading all the text in a picture, on the flattened page if it is bent, and saying what could not be read."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from common.errors import InputError
+from common.io import regions
+from common.ocr import ink, lines, paddle
+from common.ocr.lines import Line, Speller
+from dewarp import Dewarper
+from dewarp.inference.predictor import MAX_SIDE, Flattening
+from recognition import Recognizer
+from recognition.store import MODELS
+
+ReaderName = Literal["rapidocr", "inkwright"]
+MOST_PIXELS = 3_000_000  # of the detector's finest search; smaller print is found by its ink
+_READ = 0.7  # the certainty from which a line counts as read
+_LONG = 4.5  # line heights; a shorter unread shape is more often a logo or a signature than a secret
+_BENT = 1.2  # degrees by which the lines of a page differ in slope, above which it is flattened
+
+
+class View(NamedTuple):
+    """Lines in the pixels of the picture, or of its flattened page."""
+
+    rgb: np.ndarray
+    lines: list[Line]
+    flattening: Flattening | None = None
+
+    def in_picture(self, quad: np.ndarray) -> np.ndarray:
+        """The polygon in the picture. On a bent page it has a corner at about every line height."""
+        if not self.flattening:
+            return quad
+        a, b, c, d = quad
+        count = 2 + int(np.linalg.norm(b - a) / max(1, np.linalg.norm(d - a)))
+        return self.flattening.to_photo(np.concatenate([np.linspace(a, b, count), np.linspace(c, d, count)]))
+
+
+class PageText(NamedTuple):
+    views: list[View]
+    unread: list[np.ndarray]  # polygons in the picture
+
+
+def speller(recognizer: Recognizer) -> Speller:
+    def spell(crop: np.ndarray) -> paddle.Spelling:
+        try:
+            characters = recognizer.read(crop).characters
+        except InputError:  # too long for it
+            characters = ()
+        text = "".join(one.text for one in characters)
+        confidence = float(np.mean([one.confidence for one in characters])) if characters else 0.0
+        return paddle.Spelling(text, confidence, np.array([one.position for one in characters]))
+
+    return spell
+
+
+def _is_bent(quads: Sequence[np.ndarray]) -> bool:
+    sides = np.array([max(quad[1] - quad[0], quad[2] - quad[1], key=np.linalg.norm) for quad in quads]).reshape(-1, 2)
+    lengths = np.linalg.norm(sides, axis=1) * (np.linalg.norm(sides, axis=1) > [5 * paddle.thickness(x) for x in quads])
+    turns = np.exp(4j * np.arctan2(sides[:, 1], sides[:, 0]))  # level and upright lines count alike
+    return bool(
+        lengths.any() and np.degrees(np.abs(np.angle(turns / (turns @ lengths))) @ lengths / 4) > _BENT * lengths.sum()
+    )
+
+
+def _is_read(line: Line) -> bool:
+    return lines.certainty(line) >= _READ
+
+
+def _outside(views: Sequence[View], shape: tuple[int, ...], share: float) -> Callable[[np.ndarray], bool]:
+    """A test of whether less than `share` of a polygon lies in lines that were read."""
+    mask = np.zeros(shape[:2], np.uint8)
+    for view in views:
+        for line in view.lines:
+            if _is_read(line):
+                cv2.fillPoly(mask, [regions.corners(view.in_picture(line.quad))], 1)
+
+    def test(polygon: np.ndarray) -> bool:
+        x0, y0, x1, y1 = np.maximum(regions.bounds(polygon), 0).astype(int)
+        inside = cv2.fillPoly(np.zeros_like(mask[y0:y1, x0:x1]), [regions.corners(polygon - (x0, y0))], 1)
+        return bool((inside & mask[y0:y1, x0:x1]).sum() < share * inside.sum())
+
+    return test
+
+
+class PageReader:
+    """PP-OCRv6 or our recogniser reads first. Lines that it is unsure of go to our reader of Cyrillic and Greek."""
+
+    def __init__(self, reader: ReaderName = "rapidocr") -> None:
+        self.spell = paddle.spell if reader == "rapidocr" else speller(Recognizer())
+        self.alphabet = "".join(paddle.alphabet()) if reader == "rapidocr" else MODELS.read_config(None).alphabet
+
+    @cached_property
+    def _dewarper(self) -> Dewarper:
+        return Dewarper()
+
+    @cached_property
+    def _cyrillic_greek(self) -> Speller:
+        return speller(Recognizer(MODELS.shipped / "cyrillic-greek"))
+
+    def spell_cyrillic_greek(self, crop: np.ndarray) -> paddle.Spelling:
+        return self._cyrillic_greek(crop)
+
+    def lines(self, rgb: np.ndarray, quads: Sequence[np.ndarray], known: Sequence[np.ndarray] = ()) -> list[Line]:
+        """The lines in the quadrilaterals, and those that the detector overlooked outside them and the `known`."""
+        usual, spellers = lines.usual_axes(rgb, quads, self.spell), (self.spell, self.spell_cyrillic_greek)
+        found = lines.read(rgb, lines.joined(quads, usual), *spellers, usual=usual)
+        more = lines.read(rgb, lines.joined(ink.overlooked(rgb, [*known, *quads]), usual), *spellers, usual=usual)
+        # What shows only when it is stretched, and reads as nothing, is grain or a pattern.
+        return found + [line for line in more if sum(map(str.isalnum, line.text)) >= 3 and line.confidence > 0.6]
+
+    def _flattened(self, rgb: np.ndarray, known: Sequence[np.ndarray]) -> View | None:
+        if max(rgb.shape) > MAX_SIDE or not (page := self._dewarper.flatten(rgb)).changed:
+            return None
+        known = [page.to_page(polygon) for polygon in known]
+        return View(page.image, self.lines(page.image, detect(page.image, known), known), page)
+
+    def read(self, rgb: np.ndarray, known: Sequence[np.ndarray] = (), typeset: bool = False) -> PageText:
+        """`known` are the polygons of what needs no reading. On a `typeset` page they hold most of the text."""
+        if typeset and ink.is_sparse(rgb, known):
+            view = View(rgb, self.lines(rgb, [], known))
+            return PageText([view], _unread([view]))
+        quads = detect(rgb, known)
+        plain = None if _is_bent(quads) else View(rgb, self.lines(rgb, quads, known))
+        if (not plain or _unread([plain])) and (flat := self._flattened(rgb, known)):
+            sheet, is_new = (
+                flat.in_picture(regions.polygon((0, 0, *flat.rgb.shape[1::-1]))),
+                _outside([flat], rgb.shape, 0.35),
+            )
+            rest = (
+                [line for line in plain.lines if is_new(line.quad)]
+                if plain
+                else self.lines(rgb, list(filter(is_new, quads)), [*known, *quads, sheet])
+            )
+            views = [flat, View(rgb, rest)]
+        else:
+            views = [plain or View(rgb, self.lines(rgb, quads, known))]
+        return PageText(views, _unread(views))
+
+
+def detect(rgb: np.ndarray, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
+    """The lines outside the known polygons."""
+    blank = rgb.copy() if len(known) else rgb
+    for polygon in known:
+        cv2.fillPoly(blank, [regions.corners(polygon)], np.median(rgb[::16, ::16], (0, 1)).tolist())
+    return paddle.detect(blank, MOST_PIXELS)
+
+
+def _unread(views: Sequence[View]) -> list[np.ndarray]:
+    """The long lines that are read in no view."""
+    doubtful = [
+        view.in_picture(line.quad)
+        for view in views
+        for line in view.lines
+        if not _is_read(line) and max(line.length, line.height) > _LONG * min(line.length, line.height)
+    ]
+    return list(filter(_outside(views, views[-1].rgb.shape, 0.5), doubtful)) if doubtful else []

@@ -1,0 +1,1 @@
+"""From a phone photo to a document's page."""
