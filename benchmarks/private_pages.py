@@ -122,7 +122,7 @@ _LABELLED: list[tuple[Sequence[str], Callable[[Rng], str]]] = [
 ]
 
 
-class _Sheet:
+class Sheet:
     def __init__(self, rng: Rng, font: Path, size: int, ink: tuple[int, ...], paper: tuple[int, ...]) -> None:
         self.rng, self.size, self.ink, self.path = rng, size, ink, font
         self.image = Image.new("RGB", (46 * size, 44 * size), paper)
@@ -244,7 +244,7 @@ def page(rng: Rng, fonts: Sequence[Path], assets: Assets) -> Page:
     ink, paper = (
         ((225, 225, 220), (30, 32, 40)) if kind == "dark" else ((20, 20, 25), (int(rng.integers(235, 256)),) * 3)
     )
-    sheet = _Sheet(rng, pick(rng, fonts), int(rng.integers(20 if kind == "photo" else 13, 30)), ink, paper)
+    sheet = Sheet(rng, pick(rng, fonts), int(rng.integers(20 if kind == "photo" else 13, 30)), ink, paper)
     harmless = [sheet.prose] * 4 + [sheet.table]
     private = [sheet.sentence] * 3 + [sheet.form] * 2 + [sheet.wrapped, sheet.fields, sheet.envelope]
     clean = rng.random() < 0.1

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from common.io import images
+from inkwright import Redactor
 from textremoval import TextRemover
 
 ROOT = Path(__file__).parent.parent
@@ -29,6 +30,11 @@ def examples():
 @pytest.fixture(scope="session")
 def remover():
     return TextRemover()
+
+
+@pytest.fixture(scope="session")
+def redactor():
+    return Redactor()
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 from examples.make import font
 
 PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
+NOTE = "Please ring Anna on 020 7946 0958 before noon,\n\nor write to anna@example.com about order 4839."
 
 
 def models(paper):
@@ -19,6 +20,12 @@ def printed(text, size=32, ink=(20, 20, 20), paper=(240, 235, 225), margin=8, fa
     picture = Image.new("RGB", (right - left + 2 * margin, bottom - top + 2 * margin), paper)
     ImageDraw.Draw(picture).text((margin - left, margin - top), text, ink, font(face, size))
     return np.array(picture)
+
+
+def assert_redacted(text):
+    text = " ".join(text.split())
+    assert not any(secret in text for secret in ("020", "7946", "0958", "@", "example")), text
+    assert all(word in text for word in ("Please ring Anna on", "before noon", "write to", "about order 4839")), text
 
 
 def encoded(pixels, kind="PNG", **options):

@@ -1,30 +1,20 @@
-"""Redacting and scanning, with the shipped models."""
+"""Redacting pictures, with the shipped models."""
 
 import json
+from itertools import count
 
 import cv2
 import numpy as np
-import pypdfium2 as pdfium
 import pytest
-from helpers import printed
+from helpers import NOTE, assert_redacted, printed
 
+from benchmarks import leaks, private_pages
 from common.errors import InputError
 from common.io import images, regions
 from common.ocr import paddle
-from inkwright import Redactor, Scanner, pdf
-from inkwright.redaction import cover
-
-NOTE = "Please ring Anna on 020 7946 0958 before noon,\n\nor write to anna@example.com about order 4839."
-
-
-@pytest.fixture(scope="module")
-def redactor():
-    return Redactor()
-
-
-def assert_redacted(text):
-    assert not any(secret in text for secret in ("020", "7946", "0958", "@", "example")), text
-    assert all(word in text for word in ("Please ring Anna on", "before noon", "write to", "about order 4839")), text
+from common.synth.assets import Assets
+from inkwright import Redactor
+from inkwright.fill import cover
 
 
 @pytest.mark.parametrize(("angle", "size"), [(0, 30), (0, 12), (25, 30), (90, 30), (180, 30), (270, 30)])
@@ -94,58 +84,68 @@ def test_a_dry_run_cannot_be_taken_for_a_result(tmp_path, command):
     assert np.unique(drawn[(drawn != note).any(2)], axis=0).tolist() == [[230, 20, 20]]
 
 
-def typeset_pdf(extra=b""):
-    lines = b" 0 -30 Td ".join(b"(%b) Tj" % line.encode() for line in NOTE.split("\n\n"))
-    content = b"BT /F 12 Tf 20 80 Td %b 3 Tr (HIDDEN) Tj ET" % lines
-    return (
-        b"%%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n"
-        b"2 0 obj<</Type/Pages/Count 2/Kids[3 0 R 3 0 R]>>endobj\n"
-        b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 360 120]/Contents 4 0 R"
-        b"/Annots[<</Subtype/Link/Rect[0 0 1 1]/Contents(HIDDEN)>>]"
-        b"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n"
-        b"4 0 obj<</Length %d>>stream\n%b\nendstream endobj\ntrailer<</Root 1 0 R/Info<</Author(HIDDEN)>>%b>>"
-    ) % (len(content), content, extra)
+def erased(redactor, page):
+    result = redactor.redact(page.image)
+    assert result.reliable
+    return leaks.judge(page, regions.draw((finding.box for finding in result.findings), page.image.shape))
 
 
-def test_a_redacted_pdf_is_rebuilt_from_pixels(tmp_path, command):
-    with pdfium.PdfDocument(typeset_pdf()) as original:
-        original.new_attachment("HIDDEN.txt").set_data(b"HIDDEN")
-        original.save(tmp_path / "a.pdf")
-    command("inkwright", "redact", tmp_path / "a.pdf", "-o", tmp_path / "b.pdf")
-    document = pdfium.PdfDocument(tmp_path / "b.pdf")
-    assert (len(document), document.count_attachments(), document.get_metadata_dict(skip_empty=True)) == (2, 0, {})
-    assert document[0].get_size() == pytest.approx((360, 120), abs=0.5)
-    text = document[1].get_textpage().get_text_bounded()
-    assert_redacted(" ".join(text.split()))
-    assert "HIDDEN" not in text
-    assert b"Annots" not in (tmp_path / "b.pdf").read_bytes()
-    assert_redacted(paddle.read_text(next(pdf.pages(tmp_path / "b.pdf")).pixels))
-    assert document[0].get_textpage().get_text_bounded(18, 76, 56, 92).strip() == "Please"
+@pytest.mark.parametrize("kind", sorted(set(private_pages.KINDS)))
+def test_a_page_of_each_kind_keeps_no_secret_and_its_other_words(kind):
+    pages = (private_pages.page(np.random.default_rng([9, i]), leaks.text_fonts(None), Assets()) for i in count())
+    page = next(x for x in pages if x.kind == kind and any(secret for _, secret in x.texts))
+    left, harmed = erased(Redactor(words=page.listed), page)
+    assert not left
+    assert len(harmed) <= 1
 
 
-def test_an_encrypted_or_broken_pdf_is_explained(tmp_path):
-    lock = b"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<%b>/U<%b>>>" % (b"1" * 64, b"2" * 64)
-    for content, cause in ((typeset_pdf(lock), "encrypted"), (b"%PDF-1.4 and no more", "damaged")):
-        (tmp_path / "a.pdf").write_bytes(content)
-        with pytest.raises(InputError, match=rf"a\.pdf: .*{cause}"):
-            next(pdf.pages(tmp_path / "a.pdf"))
+@pytest.mark.parametrize("part", ["table", "fields", "form", "wrapped", "envelope", "barcode"])
+def test_layout_decides_what_belongs_together(redactor, part, rng):
+    sheet = private_pages.Sheet(rng, leaks.text_fonts(None)[0], 18, (0, 0, 0), (255, 255, 255))
+    getattr(sheet, part)()
+    page = private_pages.Page(np.array(sheet.image)[: sheet.y + 30], sheet.labels[: sheet.y + 30], sheet.texts, [], "")
+    assert len(page.texts) > 1
+    assert erased(redactor, page) == ([], [])
 
 
-def test_scan_joins_photos_in_natural_order_and_says_what_to_retake(tmp_path, command, examples, letter):
-    images.save(tmp_path / "in/p10.png", cv2.GaussianBlur(letter, (0, 0), 7))
-    images.save(tmp_path / "in/p2.jpg", images.pages(examples / "letter_photo.jpg"))
-    (tmp_path / "in/p3.jpg").write_bytes(b"broken")
-    done = command("inkwright", "scan", tmp_path / "in", "-o", tmp_path / "all.pdf", status=1)
-    assert "p10.png: page 1: retake: blurry" in done.stderr
-    assert "p3.jpg" in done.stderr
-    first, second = (page.get_textpage().get_text_bounded() for page in pdfium.PdfDocument(tmp_path / "all.pdf"))
-    assert "oak bookcases" in first
-    assert first.count("Okafor") == 1
-    assert "bookcases" not in second
+def test_listed_words_go_in_any_script_that_can_be_read():
+    names = ["Łukasz Bjørn", "Straßer", "Ирина Волкова", "Ελένη Παπαδάκη"]
+    result = Redactor(words=[*names, "Nobody"]).redact(printed("\n".join(f"Copy to {x} now" for x in names), margin=40))
+    assert result.words == set(names)
+    assert paddle.read_text(result.image).split() == ["Copy", "to", "now"] * 4
+    with pytest.raises(InputError, match="no reader knows"):
+        Redactor(words=["محمد"])
 
 
-def test_a_scan_can_be_redacted(redactor, examples):
-    text = " ".join(line.text for line in Scanner(redactor).scan(examples / "letter_photo.jpg").lines)
-    assert "bookcases" in text
-    assert "@" not in text
-    assert "7946" not in text
+def test_a_line_that_cannot_be_read_makes_the_page_unreliable_but_all_text_can_still_go(redactor):
+    page = printed(NOTE + "\n\nשלום עולם מה שלומך היום חבר יקר", margin=60)
+    assert "could not be read" in redactor.redact(page).doubt
+    result = Redactor(everything=True).redact(page)
+    assert result.reliable
+    assert np.ptp(result.image, axis=(0, 1)).max() < 8
+
+
+def test_the_fill_beside_a_rule_is_paper_and_the_rule_goes_on():
+    page = np.full((80, 200), 240, np.uint8)
+    page[20:22], page[:, 38:40], page[30:45, 50:150] = 0, 0, 90
+    filled = cover(page, [regions.polygon((41, 19, 160, 50))])
+    assert (filled[22:, 40:] == 240).all()
+    assert not filled[20:22].any()
+
+
+def test_an_edited_report_and_marks_are_obeyed(tmp_path, command):
+    images.save(tmp_path / "a.png", printed(NOTE, margin=60))
+    line, report = ("inkwright", "redact", tmp_path / "a.png", "-o", tmp_path / "b.png"), tmp_path / "r.jsonl"
+    (tmp_path / "words.txt").write_text("Nobody")
+    done = command(*line, "--dry-run", "--report", report, "--box", "50,50,168,100", "--words", tmp_path / "words.txt")
+    assert "not found on any page: Nobody" in done.stderr
+    assert "running text were not looked for" in done.stderr
+    row = json.loads(report.read_text())
+    row["findings"] = [finding for finding in row["findings"] if finding["kind"] != "email"]
+    report.write_bytes(f"\ufeff{json.dumps(row)}\r\n\r\n".encode())
+    command(*line, "--apply", report)
+    text = paddle.read_text(images.load_rgb(tmp_path / "b.png"))
+    assert "anna@example.com" in text
+    assert not any(word in text for word in ("Please", "7946"))
+    report.write_text(json.dumps(row | {"page": 2}))
+    assert "page 1 has no row" in command(*line, "--apply", report, status=1).stderr

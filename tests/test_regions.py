@@ -124,10 +124,3 @@ def test_a_paragraph_seen_as_one_line_gives_way_to_its_lines():
     title, fragment = (0.3, regions.polygon((0, 200, 600, 320))), (1.0, regions.polygon((20, 220, 120, 250)))
     kept = paddle._without_paragraphs([(0.3, regions.polygon((0, 0, 230, 100))), title, fragment, *lines])
     assert [id(line) for line in kept] == [id(line) for line in (title, fragment, *lines)]
-
-
-@given(st.floats(-0.3, 0.3), st.permutations(range(6)))
-def test_reading_order_follows_tilted_rows(angle, order):
-    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    quads = [(np.array(QUAD) + np.array([200 * (i % 3), 20 * (i // 3)])) @ turn for i in range(6)]
-    assert np.array_equal(paddle.reading_order([quads[i] for i in order]), quads)

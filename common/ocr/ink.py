@@ -15,12 +15,15 @@ _BUDGET = 700_000  # px that the detector searches again in a picture
 _SMALL = 14  # px; print that is lower than this is enlarged to about 22
 
 
-def contrast(rgb: np.ndarray) -> np.ndarray:
+def _strongest_channel(rgb: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(rgb)
+    return np.asarray(cv2.max(cv2.max(red, green), blue))
+
+
+def _contrast(rgb: np.ndarray) -> np.ndarray:
     """By how many levels each pixel differs from the ground around it, in the channel where it differs most."""
     cells = images.resized(rgb, tuple(max(1, length // _GROUND) for length in rgb.shape[:2]))
-    difference = cv2.absdiff(rgb, cv2.resize(cv2.medianBlur(cells, 5), rgb.shape[1::-1]))
-    red, green, blue = cv2.split(difference)
-    return np.asarray(cv2.max(cv2.max(red, green), blue))
+    return _strongest_channel(cv2.absdiff(rgb, cv2.resize(cv2.medianBlur(cells, 5), rgb.shape[1::-1])))
 
 
 def without_rules(ink: np.ndarray, length: int = _RULE) -> np.ndarray:
@@ -28,11 +31,15 @@ def without_rules(ink: np.ndarray, length: int = _RULE) -> np.ndarray:
     return np.asarray(cv2.subtract(ink, regions.grow(level | upright, 1)))
 
 
+def steps(rgb: np.ndarray) -> np.ndarray:
+    """By how many levels each pixel differs from its neighbours."""
+    return _strongest_channel(cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)))
+
+
 def _edges(rgb: np.ndarray) -> np.ndarray:
-    """255 where a pixel differs from its neighbour by more than the picture's noise does."""
-    red, green, blue = cv2.split(cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)))
-    steps = cv2.max(cv2.max(red, green), blue)
-    return np.asarray(cv2.compare(steps, max(_FAINTEST, 3.5 * float(np.median(steps[::7, ::7]))), cv2.CMP_GE))
+    """255 where a step is higher than the picture's noise."""
+    found = steps(rgb)
+    return np.asarray(cv2.compare(found, max(_FAINTEST, 3.5 * float(np.median(found[::7, ::7]))), cv2.CMP_GE))
 
 
 def patches(rgb: np.ndarray, known: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, float]]:
@@ -57,7 +64,7 @@ def patches(rgb: np.ndarray, known: Sequence[np.ndarray]) -> Iterator[tuple[np.n
 
 def _stretched(patch: np.ndarray) -> np.ndarray:
     """Dark on white, whatever the ink's colour. Each place is stretched by the strongest ink near it."""
-    ink = contrast(patch)
+    ink = _contrast(patch)
     strongest = cv2.blur(cv2.dilate(ink, np.ones((9, 25), np.uint8)), (9, 9))
     return cv2.cvtColor(255 - cv2.divide(ink, cv2.max(strongest, 2 * _FAINTEST), scale=255), cv2.COLOR_GRAY2RGB)
 

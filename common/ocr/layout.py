@@ -32,10 +32,13 @@ class Layout:
         self.right: dict[int, int] = {}
         self.below: dict[int, int] = {}
         self._quads = np.array([cell.quad for cell in self.cells]).reshape(-1, 4, 2)
+        heights = np.array([cell.height for cell in self.cells])
         for i in range(len(self.cells)):
             (x0, y0), (x1, _), length = *self._seen_from(i), self.cells[i].length / max(self.cells[i].height, 1)
             ahead = (np.abs(y0) < 0.5) & (x0 > length - 1) & (x0 > length / 2) & (x1 > x0)
             under = (y0 > 0.5) & (y0 < _ROW_PITCH) & (x0 < length) & (x1 > 0) & (x1 > x0)
+            alike = (heights < 3 * heights[i]) & (heights[i] < 3 * heights)
+            ahead, under = ahead & alike, under & alike
             if ahead.any():
                 self.right[i] = int(np.where(ahead, x0, np.inf).argmin())
             if under.any():

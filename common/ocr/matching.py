@@ -16,13 +16,14 @@ from common.io.files import read_lines
 
 _LIKE_DIGITS = str.maketrans("OoQDIil|!ZzSsBGbgq", "000011111225586699")
 _MOSTLY_DIGITS = re.compile(r"[0-9OoQDIil|!ZzSsBGbgq]+")
+_BETWEEN_DIGITS = re.compile(r"(?:(?<=\d[-./ ])|(?<=[+(]))[IlOo|]{1,4}(?=[-./ )] ?\d)")  # as old-style figures are read
 _DASHES = str.maketrans("‐‑‒–—−一·•。", "-------...")
 _PLAIN_LETTERS = str.maketrans("łøđðħıŧ", "loddhit") | str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 # Digits, Cyrillic and Greek that look like Latin letters, as capitals or as small letters.
 _LOOK_ALIKES = str.maketrans("0i1|5аевкмнорстухіјѕαβεζηικμνορτυχ", "olllsaebkmhopctyxljsabezhlkmnoptyx")
 _SPELLINGS = [str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}), str.maketrans("ß", "b")]
 _WHOLE_WORD = 6  # letters; a shorter word is not looked for inside others. "Ann" must not take "annual" with it
-_FORGIVING = 8  # letters from which one in eight may be misread
+_FORGIVING = 8  # letters from which one may be misread; from twelve, one in five
 _SECONDS = 1.0  # that a pattern may take on one line
 
 
@@ -44,7 +45,7 @@ def _as_digits(run: re.Match[str]) -> str:
 
 def with_digits(text: str) -> str:
     """With the letters that were misread in a number put right."""
-    return _MOSTLY_DIGITS.sub(_as_digits, text)
+    return _BETWEEN_DIGITS.sub(lambda run: run[0].translate(_LIKE_DIGITS), _MOSTLY_DIGITS.sub(_as_digits, text))
 
 
 @cache
@@ -114,11 +115,11 @@ class Terms:
         yield from ((folded, *match.span()) for folded in exact for match in re.finditer(folded, letters))
         for folded in exact:
             letters = letters.replace(folded, "#" * len(folded))
-        scores = process.cdist(self._long, [letters], scorer=fuzz.partial_ratio, score_cutoff=87)
+        scores = process.cdist(self._long, [letters], scorer=fuzz.partial_ratio, score_cutoff=80)
         for folded in (self._long[i] for i in np.flatnonzero(scores)):
-            rest = letters
-            while len(rest) >= 0.87 * len(folded) and (
-                near := fuzz.partial_ratio_alignment(folded, rest, score_cutoff=87)
+            rest, least = letters, 80 if len(folded) >= 12 else 87
+            while 100 * len(rest) >= least * len(folded) and (
+                near := fuzz.partial_ratio_alignment(folded, rest, score_cutoff=least)
             ):
                 yield folded, near.dest_start, near.dest_end
                 rest = rest[: near.dest_start] + "#" * (near.dest_end - near.dest_start) + rest[near.dest_end :]

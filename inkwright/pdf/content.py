@@ -103,7 +103,7 @@ class Editor:
         inner = replace(state, to_pixels=matrix(stream.get("/Matrix", (1, 0, 0, 1, 0, 0))) @ state.to_pixels)
         content, used = self._edited(stream, stream.get("/Resources", resources), inner, depth + 1)
         kept = {key: stream[key] for key in ("/Subtype", "/BBox", "/Matrix", "/Group") if key in stream}
-        return self.document.make_stream(content, Dictionary(kept), Resources=used)
+        return self.document.make_stream(content, Dictionary(kept | {"/Resources": used}))
 
     def _edited(self, owner: Any, resources: Any, state: _State, depth: int) -> tuple[bytes, Any]:
         """The new content, and the resources that it uses."""
@@ -113,7 +113,7 @@ class Editor:
         shared = {
             key: resources[key] for key in ("/ColorSpace", "/Shading", "/Pattern", "/ExtGState") if key in resources
         }
-        used = Dictionary(shared, Font=Dictionary(), XObject=Dictionary())
+        used = Dictionary(shared | {"/Font": Dictionary(), "/XObject": Dictionary()})
         for instruction in pikepdf.parse_content_stream(owner):
             operands, operator = list(instruction.operands), str(instruction.operator)
             if operator == "INLINE IMAGE":

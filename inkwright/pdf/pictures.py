@@ -88,7 +88,8 @@ def _encoded(document: pikepdf.Pdf, pixels: np.ndarray, original: Image.Image, s
         return document.make_stream(image.tobytes(), facts)
     same = isinstance(original, JpegImagePlugin.JpegImageFile) and original.mode != "CMYK"
     image.save(buffer := io.BytesIO(), "JPEG", **({"qtables": original.quantization} if same else {"quality": 88}))  # type: ignore[attr-defined]
-    return document.make_stream(buffer.getvalue(), facts, Filter=Name.DCTDecode)
+    facts.Filter = Name.DCTDecode
+    return document.make_stream(buffer.getvalue(), facts)
 
 
 def edited(document: pikepdf.Pdf, stream: Any, to_pixels: np.ndarray, area: Area) -> Any:

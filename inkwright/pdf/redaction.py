@@ -52,8 +52,16 @@ def _middles(boxes: Sequence[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     return mask
 
 
-def _differs(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.asarray(255 - cv2.inRange(cv2.absdiff(a, b), (0, 0, 0), (_VISIBLE,) * 3))
+def _changed(before: np.ndarray, after: np.ndarray, mask: np.ndarray) -> int:
+    """Pixels outside the mask that differ, even from their neighbours: a glyph may be drawn a pixel aside."""
+    differs = 255 - cv2.inRange(cv2.absdiff(before, after), (0, 0, 0), (_VISIBLE,) * 3)
+    x, y, width, height = cv2.boundingRect(differs := cv2.subtract(differs, mask))
+    if not width:
+        return 0
+    window = np.s_[max(0, y - 1) : y + height + 1, max(0, x - 1) : x + width + 1]
+    pairs = (before[window], after[window]), (after[window], before[window])
+    darker = [cv2.subtract(cv2.erode(a, np.ones((3, 3), np.uint8)), b).max(2) > _VISIBLE for a, b in pairs]
+    return int(np.count_nonzero((darker[0] | darker[1]) & (differs[window] > 0)))
 
 
 def _is_sound(page: _Page, before: np.ndarray, after: drawing.Drawing, left: Sequence[text.Glyph]) -> bool:
@@ -68,12 +76,12 @@ def _is_sound(page: _Page, before: np.ndarray, after: drawing.Drawing, left: Seq
             or gone[min(round(y), len(mask) - 1), min(round(x), mask.shape[1] - 1)]
         ):
             return False
-    if cv2.countNonZero(cv2.subtract(_differs(before, after.rgb), regions.grow(mask, 8))) > 25:
+    if _changed(before, after.rgb, regions.grow(mask, 8)) > 10:
         return False
     for box in page.boxes:
         x0, y0, x1, y1 = np.maximum(regions.bounds(box) + np.array([-48, -48, 48, 48]), 0).astype(int)
         window, middle = after.rgb[y0:y1, x0:x1], regions.draw([box - (x0, y0)], mask[y0:y1, x0:x1].shape)
-        marks = ink.without_rules(cv2.compare(ink.contrast(window), _VISIBLE // 3, cv2.CMP_GT))
+        marks = ink.without_rules(cv2.compare(ink.steps(window), _VISIBLE // 3, cv2.CMP_GT))
         inset = max(1, round(0.2 * min(cv2.minAreaRect(box.astype(np.float32))[1])))
         if cv2.countNonZero(marks & cv2.erode(middle, np.ones((2 * min(inset, 8) + 1,) * 2, np.uint8))) > 8:
             return False

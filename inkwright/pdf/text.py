@@ -3,6 +3,7 @@
 import ctypes
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ _SPACE, _BREAK = 0.17, 0.8  # gaps, in line heights, that part two words and two
 class Glyph(NamedTuple):
     character: str
     box: np.ndarray  # left, top, right, bottom: its advance, and its font's ascent and descent
+    outline: np.ndarray  # the same around its ink
     direction: tuple[float, float]
     font: int
     spaced: bool  # whether a space comes before it
@@ -30,6 +32,7 @@ class Glyph(NamedTuple):
 def glyphs(page: Any, to_pixels: np.ndarray) -> list[Glyph]:
     """Without spaces, and without what is set to be invisible."""
     text, rectangle, matrix = page.get_textpage(), raw.FS_RECTF(), raw.FS_MATRIX()
+    left, right, bottom, top = (ctypes.c_double() for _ in range(4))
     found, corners, styles, spaced = [], [], {}, False
     for i in range(text.count_chars()):
         character = chr(min(raw.FPDFText_GetUnicode(text.raw, i), 0x10FFFF)).replace("\x02", "-")  # at a line's end
@@ -43,18 +46,21 @@ def glyphs(page: Any, to_pixels: np.ndarray) -> list[Glyph]:
             styles[key] = shown and (tuple(np.round(along / np.linalg.norm(along), 3)), ctypes.addressof(font.contents))
         if styles[key]:
             raw.FPDFText_GetLooseCharBox(text.raw, i, rectangle)
-            corners.append([(rectangle.left, rectangle.top), (rectangle.right, rectangle.bottom)])
+            raw.FPDFText_GetCharBox(text.raw, i, left, right, bottom, top)
+            corners += [rectangle.left, rectangle.top, rectangle.right, rectangle.bottom]
+            corners += [left.value, top.value, right.value, bottom.value]
             found.append((character, *styles[key], spaced))
             spaced = False
-    boxes = np.sort(transformed(np.reshape(corners, (-1, 2, 2)), to_pixels), 1).reshape(-1, 4)
-    return [Glyph(character, box, *rest) for (character, *rest), box in zip(found, boxes, strict=True)]
+    boxes = np.sort(transformed(np.reshape(corners, (-1, 2, 2)), to_pixels), 1).reshape(-1, 2, 4)
+    return [Glyph(character, box, ink, *rest) for (character, *rest), (box, ink) in zip(found, boxes, strict=True)]
 
 
 def is_shown(glyph: Glyph, rgb: np.ndarray) -> bool:
-    """False if it is off the page, covered, or of its ground's colour."""
-    x0, y0, x1, y1 = (max(0, round(value)) for value in glyph.box.tolist())
-    patch = rgb[y0 : y1 + 1, x0 : max(x0 + 1, x1)]
-    return bool(patch.size and (patch != patch[0, 0]).any())
+    """False if it is off the page, covered, or of its ground's colour. The edge of a bar varies one way only."""
+    x0, y0, x1, y1 = (max(0, round(value)) for value in glyph.outline.tolist())
+    patch = rgb[max(0, y0 - 1) : y1 + 2, max(0, x0 - 1) : x1 + 2]
+    ways = (patch != patch[:1]).any(), (patch != patch[:, :1]).any()
+    return bool(all(ways) if glyph.character.isalnum() else any(ways))
 
 
 def _line(run: Sequence[Glyph], extents: np.ndarray, axes: np.ndarray) -> Line:
@@ -87,7 +93,7 @@ def _runs(found: Sequence[Glyph]) -> Iterator[tuple[Sequence[Glyph], Line]]:
         (gaps > _BREAK * heights) | (gaps < -heights) | (np.abs(rises) > 0.4 * heights) | np.diff(along, axis=0).any(1)
     )
     cuts = [0, *(np.flatnonzero(breaks) + 1), len(found)]
-    for first, last in zip(cuts, cuts[1:], strict=False):
+    for first, last in pairwise(cuts):
         yield found[first:last], _line(found[first:last], extents[first:last], axes[first])
 
 

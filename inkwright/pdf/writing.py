@@ -88,7 +88,8 @@ class Writer:
             return self.document.make_stream(buffer.getvalue()[start : start + length], facts)
         if page.profile and page.profile[16:20] == (b"GRAY" if pixels.ndim == 2 else b"RGB "):
             facts.ColorSpace = [Name.ICCBased, self.document.make_stream(page.profile, N=1 if pixels.ndim == 2 else 3)]
-        return self.document.make_stream(images.jpeg(pixels), facts, Filter=Name.DCTDecode)
+        facts.Filter = Name.DCTDecode
+        return self.document.make_stream(images.jpeg(pixels), facts)
 
     def replace(self, page: pikepdf.Page, sheet: Sheet, to_page: np.ndarray) -> None:
         """Make the page hold the sheet and nothing else."""

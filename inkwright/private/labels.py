@@ -89,10 +89,10 @@ def value_length(kind: str, text: str, marked: bool) -> int:
         word = text.split(" ")[0]
         unusual = len(word) >= 6 and (is_random(word) or re.search(r"[\d_!@#$%^&*]", word))
         return len(text) if marked else len(word) if unusual else 0
-    if kind == "name" and (found := re.match(rf"(?:{_TITLE})*{PERSON}(?:, {PERSON}$)?", text)):
+    if kind == "name" and (found := re.match(rf"[\"']?(?:{_TITLE})*{PERSON}(?:, {PERSON}$)?", text)):
         return found.end() if marked or found.end() == len(text) else 0
     if kind == "name":
-        return len(text) if marked and len(text.split()) <= 4 else 0
+        return len(text) if marked and re.fullmatch(r"[\w.'’-]+(?: [\w.'’-]+){0,3}", text) else 0
     return len(text) if marked or re.match(rf"\d+,? [{_CAPITAL}]|{POSTCODE}", text) else 0
 
 

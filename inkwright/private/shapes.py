@@ -67,7 +67,7 @@ _STREET_KIND = "|".join(word for street in _STREETS for word in (street.title(),
 POSTCODE = (
     r"[A-Z]{1,2}[\dOI][A-Z\d]? ?[\dOI][A-Z]{2}\b"  # United Kingdom
     r"|[A-Z]\d[A-Z] ?\d[A-Z]\d\b"  # Canada
-    r"|[A-Z]{2,3},? \d{4,5}(?:-\d{4})?\b"  # the United States and Australia
+    r"|[A-Z]{2,3},? \d{4,5}(?:-\d{4})?(?!\d)"  # the United States and Australia
     rf"|\d{{4,5}}(?: ?[A-Z]{{2}})? {_CAPITALISED}"  # most of Europe
 )
 _UNIT = r"(?i:flat|apt\.?|apartment|unit|suite|ste\.?|floor) ?#?\d\w*"
@@ -77,7 +77,7 @@ _ADDRESS = re.compile(
     rf"|\d{{1,4}}(?: bis)?,? (?i:rue|avenue|boulevard|chemin|impasse|allée|quai) (?:(?:de|du|des|la|l'|d') ?){{0,2}}{_CAPITALISED}"
     rf"|(?:Calle|Avenida|Plaza|Paseo|Via|Viale|Piazza|Corso|Rua|[Uu]l\.) (?:[{_LETTER}']+,? ){{1,4}}\d{{1,4}}\b"
     rf"|(?i:p\.? ?o\.? box|postfach) \d+"
-    rf"|(?:{_CAPITALISED},? ){{1,3}}(?:[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}}\b|(?<=, )[A-Z]{{2}} \d{{5}}(?:-\d{{4}})?\b))"
+    rf"|(?:{_CAPITALISED},? ){{1,3}}(?:[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}}\b|(?<=, )[A-Z]{{2}} \d{{5}}(?:-\d{{4}})?(?!\d)))"
     rf"(?:,? (?:{_UNIT}|{POSTCODE})|,(?: {_CAPITALISED})+(?<!\.)| {_CAPITALISED}(?=,))*"
 )
 

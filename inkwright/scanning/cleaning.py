@@ -14,6 +14,7 @@ _EDGE = 0.11  # a step in log brightness that bounds a picture or a coloured are
 _TINT = 0.2  # in log ratios of the channels: how far a shadow's colour is from the paper's, at most
 _DEEPEST = 0.25  # of the paper's brightness; what is darker is no shadow
 _WHITE = 0.94  # of the light: brighter than this becomes white, so that the paper's grain goes
+_PALEST = 90  # the darkest ink becomes black, unless it is paler than this
 _INK = 0.74  # of the white: darker than this is black in a black-and-white page
 _BW_SIDE = 2339  # px, as A4 at 200 dpi; a smaller page is enlarged before its threshold
 
@@ -65,6 +66,8 @@ def clean(pixels: np.ndarray, look: Look) -> np.ndarray:
     if np.median(paper := light(rgb)) > 70:  # darker than this, it is no paper but a dark screen or slide
         white = cv2.resize(np.clip(_WHITE * paper, 1, 255).astype(np.uint8), rgb.shape[1::-1])
         rgb = cv2.divide(rgb, white, scale=255)
+        black = min(_PALEST, float(np.percentile(rgb[::3, ::3].max(2), 0.3)))
+        rgb = cv2.LUT(rgb, np.clip((np.arange(256) - black) * 255 / (255 - black) + 0.5, 0, 255).astype(np.uint8))
     if look == "colour" and pixels.ndim == 3:
         return rgb
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)

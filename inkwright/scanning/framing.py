@@ -56,11 +56,11 @@ def spine(rgb: np.ndarray) -> int | None:
 
 
 def is_page(rgb: np.ndarray, quads: Sequence[np.ndarray]) -> bool:
-    """Whether it is mostly paper that is smooth between its marks, or has several lines of text on a little."""
+    """The more lines of text it has, the less of it need be smooth, bright paper."""
     blank = _blank(rgb)
     smooth = cv2.morphologyEx(blank, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 12
     bright = blank > max(60, 0.6 * np.percentile(blank, 90))
-    return bool(np.mean(smooth & bright) > (0.25 if len(quads) >= 8 else 0.6 if quads else 0.9))
+    return len(quads) >= 20 or bool(np.mean(smooth & bright) > (0.25 if len(quads) >= 8 else 0.6 if quads else 0.9))
 
 
 def quarter_turns(rgb: np.ndarray, quads: Sequence[np.ndarray]) -> int:
