@@ -12,10 +12,10 @@ from common.cli import run
 from common.io import images
 from common.ocr import lines, paddle
 from common.reports import tables
-from inkwright import pdf
+from inkwright.pdf import writing
 
 
-def main(files: int = 200, pages: int = 500) -> None:
+def main(files: int = 50, pages: int = 50) -> None:
     rng, rows = np.random.default_rng(0), list[tables.Row]()
     notes = [generated(rng, False)[110:410, 110:710] for _ in range(files)]
     with tempfile.TemporaryDirectory() as name:
@@ -27,11 +27,13 @@ def main(files: int = 200, pages: int = 500) -> None:
                 seconds, megabytes = process("-m", "inkwright", job, source, *options, check=False)
                 rows.append({"job": job, "files or pages": count, "seconds": seconds, "peak MB": megabytes})
         for count in (5, pages):
-            pdf.write(folder / "long.pdf", ((images.Page(notes[i % files], dpi=(100, 100)), ()) for i in range(count)))
-            copy = "from inkwright.pdf import *; import sys; a, b = map(Path, sys.argv[1:]); "
-            copy += "write(b, ((page, ()) for page in pages(a)))"
-            seconds, megabytes = process("-c", copy, folder / "long.pdf", folder / "copy.pdf")
-            rows.append({"job": "PDF in and out", "files or pages": count, "seconds": seconds, "peak MB": megabytes})
+            sheets = (writing.Sheet(images.Page(notes[i % files], dpi=(100, 100))) for i in range(count))
+            writing.write(folder / "long.pdf", sheets)
+            line = "redact", folder / "long.pdf", "-o", folder / "copy.pdf", "--keep-poor"
+            seconds, megabytes = process("-m", "inkwright", *line, check=False)
+            rows.append(
+                {"job": "redact a scanned PDF", "files or pages": count, "seconds": seconds, "peak MB": megabytes}
+            )
     started, sample = time.perf_counter(), notes[:20]
     for note in sample:
         lines.read(note, paddle.detect(note), paddle.spell)

@@ -64,11 +64,12 @@ def main(
         if out and (leaks or harmed or not result.reliable):
             images.save(out / f"{index}.png", outlined(page.image, result.findings))
             console.print(f"{index} {page.kind}: left {leaks}; harmed {harmed}; {result.doubt}")
-    rows: list[dict[str, tables.Cell]] = [
-        {"pages of kind": name.strip("~"), **{key: x[key] for key in ("pages", "refused", "secrets", "left", "words")}}
-        | {"kept %": 100 - 100 * x["harmed"] / x["words"], "ms a page": x["ms"] // x["pages"]}
-        for name, x in sorted(totals.items())
-    ]
+    rows: list[dict[str, tables.Cell]] = []
+    for name, x in sorted(totals.items()):
+        rows.append(
+            {"kind": name.strip("~"), **{key: x[key] for key in ("pages", "refused", "secrets", "left", "words")}}
+        )
+        rows[-1] |= {"kept %": 100 - 100 * x["harmed"] / x["words"], "ms a page": x["ms"] // x["pages"]}
     tables.show("Secrets left on pages that were called reliable, and other words kept.", rows)
 
 

@@ -27,15 +27,24 @@ _LISTED = (
     "Łukasz Bjørn,Straßer,Søren Kjær,Şebnem Doğan,Dvořák,Ирина Волкова,Сергей Кузнецов,Олена Шевченко,Дмитрий Жуков,"
     "Γιώργος Νικολάου,Ελένη Παπαδάκη,Δημήτρης Βλάχος"
 ).split(",")
-_PROSE = (
-    "Thank you for your order of last week.|The shelves will be ready by the end of the month.|We moved the meeting to "
-    "14:30 on 12/03/2026.|The total is $1,250.00 including tax.|Version 10.4.2 was released on 2026-03-14.|Sales grew by "
-    "12% between 2019 and 2024.|Please keep this letter for your records.|See section 4.2 on page 117 for the details.|"
-    "The parcel weighs 2.5 kg and costs 18.90 to send.|Our opening hours are listed on www.example.com today.|Invoice "
-    "48392 is due in 30 days.|The name of the product may change before launch.|You can reset your password at any time.|"
-    "Run getUserPreferences and check the HTTP status 404.|Your account is now active and ready to use.|The committee "
-    "will address this question in March.|Room 12 is on the second floor, next to the lift.|Bring a pin and some card."
-).split("|")
+_PROSE = """Thank you for your order of last week.
+The shelves will be ready by the end of the month.
+We moved the meeting to 14:30 on 12/03/2026.
+The total is $1,250.00 including tax.
+Version 10.4.2 was released on 2026-03-14.
+Sales grew by 12% between 2019 and 2024.
+Please keep this letter for your records.
+See section 4.2 on page 117 for the details.
+The parcel weighs 2.5 kg and costs 18.90 to send.
+Our opening hours are listed on www.example.com today.
+Invoice 48392 is due in 30 days.
+The name of the product may change before launch.
+You can reset your password at any time.
+Run getUserPreferences and check the HTTP status 404.
+Your account is now active and ready to use.
+The committee will address this question in March.
+Room 12 is on the second floor, next to the lift.
+Bring a pin and some card.""".splitlines()
 KINDS = "plain", "plain", "plain", "dark", "tiny", "faint", "colour", "mirrored", "photo", "photo", "turned"
 
 
@@ -214,9 +223,8 @@ class Sheet:
         kind = pick(self.rng, (zxingcpp.BarcodeFormat.QRCode, zxingcpp.BarcodeFormat.Code128))
         code = zxingcpp.create_barcode(_phone(self.rng), kind).to_image(max(2, self.size // 6), add_quiet_zones=False)
         bars = np.array(code)[: 6 * self.size]
-        self.image.paste(
-            (255, 255, 255), (self.left - 12, self.y, self.left + bars.shape[1] + 12, self.y + len(bars) + 24)
-        )
+        quiet = 2 * self.size
+        self.image.paste((255, 255, 255), (0, self.y, self.left + bars.shape[1] + quiet, self.y + len(bars) + 24))
         self.image.paste(Image.fromarray(bars), (self.left, self.y + 12))
         self.labels[self.y + 12 :, self.left :][: len(bars), : bars.shape[1]][bars < 128] = len(self.texts)
         self.texts.append(("barcode", True))
@@ -227,7 +235,7 @@ def _photographed(rng: Rng, assets: Assets, image: np.ndarray, labels: np.ndarra
     """Curled, tilted, on a photo, in uneven light, a little blurred, and compressed."""
     height, width = labels.shape
     shape = round(1.3 * height), round(1.3 * width)
-    corners = np.float32([[0, 0], [1, 0], [1, 1], [0, 1]])
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
     seen = ((corners * 0.78 + 0.11 + rng.uniform(-0.06, 0.06, (4, 2))) * shape[::-1]).astype(np.float32)
     places = cv2.perspectiveTransform(warp.identity(*shape), cv2.getPerspectiveTransform(seen, corners))
     x, y = places[..., 0], places[..., 1]

@@ -20,6 +20,7 @@ ReaderName = Literal["rapidocr", "inkwright"]
 MOST_PIXELS = 3_000_000  # of the detector's finest search; smaller print is found by its ink
 _READ = 0.7  # the certainty from which a line counts as read
 _LONG = 4.5  # line heights; a shorter unread shape is more often a logo or a signature than a secret
+_GAPS = 0.12  # of a line of print's length is blank, at least; a texture has ink everywhere
 _BENT = 1.2  # degrees by which the lines of a page differ in slope, above which it is flattened
 
 
@@ -102,15 +103,24 @@ class PageReader:
         return speller(Recognizer(MODELS.shipped / "cyrillic-greek"))
 
     def spell_cyrillic_greek(self, crop: np.ndarray) -> paddle.Spelling:
-        return self._cyrillic_greek(crop)
+        """Its confidence is squared, since it is too ready to take other scripts for its own."""
+        spelling = self._cyrillic_greek(crop)
+        return spelling._replace(confidence=spelling.confidence**2)
 
     def lines(self, rgb: np.ndarray, quads: Sequence[np.ndarray], known: Sequence[np.ndarray] = ()) -> list[Line]:
         """The lines in the quadrilaterals, and those that the detector overlooked outside them and the `known`."""
         usual, spellers = lines.usual_axes(rgb, quads, self.spell), (self.spell, self.spell_cyrillic_greek)
-        found = lines.read(rgb, lines.joined(quads, usual), *spellers, usual=usual)
-        more = lines.read(rgb, lines.joined(ink.overlooked(rgb, [*known, *quads]), usual), *spellers, usual=usual)
-        # What shows only when it is stretched, and reads as nothing, is grain or a pattern.
-        return found + [line for line in more if sum(map(str.isalnum, line.text)) >= 3 and line.confidence > 0.6]
+        found = lines.read(
+            rgb, lines.joined([*quads, *ink.overlooked(rgb, [*known, *quads])], usual), *spellers, usual=usual
+        )
+        centres = np.array([quad.mean(0) for quad in quads]).reshape(-1, 2)
+
+        def is_text(line: Line) -> bool:
+            """What shows only when it is stretched, and reads as nothing, is grain or a pattern."""
+            detected = ((centres > line.quad.min(0)) & (centres < line.quad.max(0))).all(1).any()
+            return bool(detected or (sum(map(str.isalnum, line.text)) >= 3 and line.confidence > 0.6))
+
+        return list(filter(is_text, found))
 
     def _flattened(self, rgb: np.ndarray, known: Sequence[np.ndarray]) -> View | None:
         if max(rgb.shape) > MAX_SIDE or not (page := self._dewarper.flatten(rgb)).changed:
@@ -155,6 +165,8 @@ def _unread(views: Sequence[View]) -> list[np.ndarray]:
         view.in_picture(line.quad)
         for view in views
         for line in view.lines
-        if not _is_read(line) and max(line.length, line.height) > _LONG * min(line.length, line.height)
+        if not _is_read(line)
+        and np.mean(line.profile != lines.INK) > _GAPS
+        and max(line.length, line.height) > _LONG * min(line.length, line.height)
     ]
     return list(filter(_outside(views, views[-1].rgb.shape, 0.5), doubtful)) if doubtful else []

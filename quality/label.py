@@ -72,13 +72,15 @@ def _text_size(page: np.ndarray) -> float:
     return 0.65 * float(np.median(sides)) * max(1, max(page.shape) / 1000) if sides else 20.0
 
 
-def sample(settings: Settings, own: list[datasets.Example], index: int) -> tuple[np.ndarray, dict[str, str | float]]:
+def sample(
+    settings: Settings, user_pages: list[datasets.Example], index: int
+) -> tuple[np.ndarray, dict[str, str | float]]:
     """An image and its row of labels.csv."""
     rng, assets = np.random.default_rng([settings.seed, index]), Assets(settings.fonts, settings.photos, settings.words)
-    shape, block = (settings.size[1], settings.size[0]), not own and min(settings.size) < 500
+    shape, block = (settings.size[1], settings.size[0]), not user_pages and min(settings.size) < 500
     row: dict[str, str | float] = {"document": f"{settings.seed}-{index}"}
-    if own:
-        example = own[np.random.default_rng(settings.seed).permutation(len(own))[index % len(own)]]
+    if user_pages:
+        example = user_pages[np.random.default_rng(settings.seed).permutation(len(user_pages))[index % len(user_pages)]]
         assert example.text is not None
         clean, truth = images.load_rgb(example.path), " ".join(read_lines(example.text))
         image, em, row["document"] = clean, 20 if settings.as_is else _text_size(clean), example.document
@@ -133,18 +135,18 @@ def _start(settings: Settings) -> int:
 
 
 def fill(settings: Settings) -> None:
-    own = datasets.read(settings.pages) if settings.pages else []
-    if own and not own[0].text:
+    user_pages = datasets.read(settings.pages) if settings.pages else []
+    if user_pages and not user_pages[0].text:
         raise InputError(f"{settings.pages}: --pages needs images with text files")
-    if settings.as_is and not own:
+    if settings.as_is and not user_pages:
         raise UsageError("--as-is needs --pages")
     if min(settings.size) < 100:
         raise UsageError("--size: a sample is at least 100 px a side")
-    todo = range(_start(settings), min(settings.count, len(own)) if settings.as_is else settings.count)
+    todo = range(_start(settings), min(settings.count, len(user_pages)) if settings.as_is else settings.count)
     with (settings.out / datasets.LABELS).open("a", encoding="utf-8", newline="", buffering=1) as file:
         writer = csv.DictWriter(file, datasets.COLUMNS, lineterminator="\n")
         for index in progress(todo, "Labelling", len(todo)):
-            image, row = sample(settings, own, index)
+            image, row = sample(settings, user_pages, index)
             images.save(settings.out / (name := f"images/{index:06d}.png"), image)
             row["document"] = f"d:{row['document']}"  # so that a spreadsheet never takes it for a formula or a date
             writer.writerow({"path": name} | {key: f"{v:.4f}" if isinstance(v, float) else v for key, v in row.items()})

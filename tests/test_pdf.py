@@ -113,7 +113,7 @@ def test_a_picture_loses_its_secrets_and_what_a_bar_covered(redacted, tmp_path):
 
 def test_a_font_that_lies_about_its_characters_is_read_by_ocr(redacted):
     source = document()
-    lie = b"begincmap 1 begincodespacerange <00> <FF> endcodespacerange 1 beginbfrange <21> <7E> <4E00> endbfrange endcmap"
+    lie = b"1 begincodespacerange <00> <FF> endcodespacerange 1 beginbfrange <21> <7E> <4E00> endbfrange"
     source.pages[0].Resources.Font.F.ToUnicode = source.make_stream(lie)
     assert_redacted(redacted(source)[2])
 

@@ -81,7 +81,7 @@ def test_dates_amounts_and_words_stay(text):
     ],
 )
 def test_a_label_gives_its_value_away_and_stays(label, kind, value):
-    assert found(f"{label}{value} Sex: F") == [(kind, value)]
+    assert found(f"{label}{value}, sex: F") == [(kind, value)]
 
 
 def test_kinds_and_allow_narrow_the_search():

@@ -184,8 +184,8 @@ def joined(quads: Sequence[np.ndarray], usual: np.ndarray) -> list[np.ndarray]:
     for quad in rows:
         height, ends = math.dist(quad[0], quad[3]), np.array([x[1] + x[2] for x in result]).reshape(-1, 2) / 2
         ahead, aside = (((quad[0] + quad[3]) / 2 - ends) @ _axes(quad).T / max(height, 1)).T
-        for i in np.flatnonzero((ahead > -0.8) & (ahead < 0.25) & (np.abs(aside) < 0.25)):
-            whole = cv2.boxPoints(cv2.minAreaRect(np.float32([*result[i], *quad])))
+        for i in np.flatnonzero((ahead > -1.6) & (ahead < 0.25) & (np.abs(aside) < 0.25)):
+            whole = cv2.boxPoints(cv2.minAreaRect(np.array([*result[i], *quad], np.float32)))
             if (
                 paddle.thickness(whole)
                 < 1.2 * max(height, before := math.dist(*result[i][[0, 3]]))

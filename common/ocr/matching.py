@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
@@ -21,7 +21,10 @@ _DASHES = str.maketrans("‐‑‒–—−一·•。", "-------...")
 _PLAIN_LETTERS = str.maketrans("łøđðħıŧ", "loddhit") | str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 # Digits, Cyrillic and Greek that look like Latin letters, as capitals or as small letters.
 _LOOK_ALIKES = str.maketrans("0i1|5аевкмнорстухіјѕαβεζηικμνορτυχ", "olllsaebkmhopctyxljsabezhlkmnoptyx")
-_SPELLINGS = [str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}), str.maketrans("ß", "b")]
+_SPELLINGS: list[dict[int, Any]] = [
+    str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}),
+    str.maketrans("ß", "b"),
+]
 _WHOLE_WORD = 6  # letters; a shorter word is not looked for inside others. "Ann" must not take "annual" with it
 _FORGIVING = 8  # letters from which one may be misread; from twelve, one in five
 _SECONDS = 1.0  # that a pattern may take on one line
@@ -46,6 +49,12 @@ def _as_digits(run: re.Match[str]) -> str:
 def with_digits(text: str) -> str:
     """With the letters that were misread in a number put right."""
     return _BETWEEN_DIGITS.sub(lambda run: run[0].translate(_LIKE_DIGITS), _MOSTLY_DIGITS.sub(_as_digits, text))
+
+
+def with_letters(text: str) -> str:
+    """With the lone digits that were misread in a word put right."""
+    lone = r"(?<![\d_])(?:(?<=[A-Za-z])[015](?=[A-Za-z])|\b[015](?=['’]?[A-Za-z]{3}))"
+    return re.sub(lone, lambda digit: "OlS"["015".index(digit[0])], text)
 
 
 @cache

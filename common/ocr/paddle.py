@@ -110,7 +110,7 @@ def lines_at(rgb: np.ndarray, scale: float, anchored: bool = False) -> list[Dete
     for outline in regions.outlines(cv2.dilate(cv2.compare(chances, 0.3, cv2.CMP_GT), np.ones((2, 2), np.uint8))):
         centre, (width, height), angle = cv2.minAreaRect(outline)
         x, y, columns, rows = cv2.boundingRect(outline)
-        inside = cv2.fillPoly(np.zeros((rows, columns), np.uint8), [outline - np.int32([x, y])], 1)
+        inside = cv2.fillPoly(np.zeros((rows, columns), np.uint8), [outline - np.array([x, y], np.int32)], 1)
         if min(width, height) < 3 or cv2.mean(chances[y : y + rows, x : x + columns], inside)[0] < 0.55:
             continue
         margin = _UNCLIP * min(width * height, 1.3 * cv2.countNonZero(inside)) / (2 * (width + height))

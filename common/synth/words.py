@@ -77,8 +77,8 @@ def _crossed(rng: Rng, image: np.ndarray) -> np.ndarray:
 def _with_neighbours(rng: Rng, font: Font, line: np.ndarray) -> np.ndarray:
     """Two planes with a margin: the line, and around it stray text or the edges of a sign."""
     height, width = line.shape
-    own = text.pad(line, _EM)
-    stray = np.zeros_like(own)
+    letters = text.pad(line, _EM)
+    stray = np.zeros_like(letters)
     kind = rng.random()
     if kind < 0.35:
         other = text.draw_line(font, strings.random_string(rng, "ABDEGHNORSTaeghnoprsty", 12), _EM)[0]
@@ -92,7 +92,7 @@ def _with_neighbours(rng: Rng, font: Font, line: np.ndarray) -> np.ndarray:
     elif kind < 0.5:
         x0, y0, x1, y1 = (_EM * rng.uniform((0.1, 0.05, 0.1, 0.05), (1.2, 0.6, 1.2, 0.6))).astype(int).tolist()
         cv2.rectangle(stray, (_EM - x0, _EM - y0), (_EM + width + x1, _EM + height + y1), 255, int(rng.integers(1, 5)))
-    return cv2.merge([own, stray])
+    return cv2.merge([letters, stray])
 
 
 def _framed(rng: Rng, planes: np.ndarray, tall: int, shape: tuple[int, int]) -> tuple[np.ndarray, float]:

@@ -24,7 +24,7 @@ class Metrics(NamedTuple):
 def _composite(font: Any) -> Metrics:
     if font.Encoding != pikepdf.Name("/Identity-H"):
         raise Unsupported
-    entries, widths = list(font.DescendantFonts[0].get("/W", [])), {}
+    entries, widths = list(font.DescendantFonts[0].get("/W", [])), dict[int, float]()
     while entries:
         first, second, *entries = entries
         listed = (

@@ -69,11 +69,11 @@ def _hidden(
     reduced = cv2.resize(page, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     shown = cv2.warpAffine(reduced, view[:, :2].T, shape[::-1], flags=flags, borderValue=(255, 255, 255))
-    own = images.resized(rgb, tuple(shape))
+    picture = images.resized(rgb, tuple(shape))
     # Only a flat patch hides; print that lies over a picture leaves it to be seen between the strokes.
     flat = cv2.morphologyEx(shown, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2) < 6
-    detail = cv2.morphologyEx(own, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2) > _COVERED / 2
-    differs = (cv2.absdiff(own, shown).max(2) > _COVERED) | detail
+    detail = cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2) > _COVERED / 2
+    differs = (cv2.absdiff(picture, shown).max(2) > _COVERED) | detail
     solid = cv2.erode(images.resized(opaque, tuple(shape)), np.ones((3, 3), np.uint8)) > 250
     return regions.grow((flat & differs & solid).astype(np.uint8), 1), shown
 

@@ -33,7 +33,7 @@ def glyphs(page: Any, to_pixels: np.ndarray) -> list[Glyph]:
     """Without spaces, and without what is set to be invisible."""
     text, rectangle, matrix = page.get_textpage(), raw.FS_RECTF(), raw.FS_MATRIX()
     left, right, bottom, top = (ctypes.c_double() for _ in range(4))
-    found, corners, styles, spaced = [], [], {}, False
+    found, corners, styles, spaced = list[tuple[Any, ...]](), [], dict[int, Any](), False
     for i in range(text.count_chars()):
         character = chr(min(raw.FPDFText_GetUnicode(text.raw, i), 0x10FFFF)).replace("\x02", "-")  # at a line's end
         if character.isspace() or not (run := raw.FPDFText_GetTextObject(text.raw, i)):
@@ -68,7 +68,7 @@ def _line(run: Sequence[Glyph], extents: np.ndarray, axes: np.ndarray) -> Line:
     top, bottom = extents[:, 2].min(), extents[:, 3].max()
     height = max(bottom - top, 1.0)
     start, end = extents[:, 0].min() - 0.1 * height, extents[:, 1].max() + 0.1 * height
-    profile, text, places = np.full(int(20 * (end - start) / height) + 1, BLANK), "", []
+    profile, text, places = np.full(int(20 * (end - start) / height) + 1, BLANK), "", list[float]()
     shares = ((extents[:, :2] - start) / (end - start)).tolist()
     for i, (glyph, (low, high)) in enumerate(zip(run, shares, strict=True)):
         if i and (glyph.spaced or (low - shares[i - 1][1]) * (end - start) > _SPACE * height):
@@ -104,8 +104,8 @@ def trusted_lines(found: Sequence[Glyph], drawing: Drawing) -> list[Line]:
     for run, line in runs:
         places = [i for i, character in enumerate(line.text) if character != " "]
         for font in {glyph.font for glyph in run}:
-            own = [place for place, glyph in zip(places, run, strict=False) if glyph.font == font][:_SAMPLE]
-            sample = line.excerpt(own[0], own[-1] + 1)
+            in_font = [place for place, glyph in zip(places, run, strict=False) if glyph.font == font][:_SAMPLE]
+            sample = line.excerpt(in_font[0], in_font[-1] + 1)
             if font not in samples or len(fold(sample.text)) > len(fold(samples[font].text)):
                 samples[font] = sample
     read = lines.read(drawing.rgb, [sample.part(0, len(sample.text)) for sample in samples.values()], paddle.spell)

@@ -60,7 +60,8 @@ class Writer:
                 if word:
                     a, b, _, d = transformed(line.part(start, start + len(word), 0), to_page)
                     codes = "".join(f"{self._codes.setdefault(x, len(self._codes) + 1):04X}" for x in word + " ")
-                    yield f"{_numbers([(b - a) / (0.5 * len(word) + 0.25), 0.7 * (a - d), d + 0.3 * (a - d)])} Tm <{codes}> Tj"
+                    placed = (b - a) / (0.5 * len(word) + 0.25), 0.7 * (a - d), d + 0.3 * (a - d)
+                    yield f"{_numbers(placed)} Tm <{codes}> Tj"
                 start += len(word) + 1
 
     def draw(self, page: pikepdf.Page, content: str) -> None:

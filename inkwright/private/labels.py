@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from common.ocr.matching import Match
+from common.ocr.matching import Match, with_letters
 from inkwright.private.shapes import POSTCODE, is_random
 
 _NUMBER = r"(?: ?(?:number|no\.?|nr\.?|n[°º]|num|#|id))?"
 _NOT_A_PERSONS = "product item file host domain company business project event brand app model table field font bank"
 _LABELS = {  # in English, and the commonest in German, French, Spanish and Italian
-    "secret": r"(?:[a-z0-9]+[_.-])*(?:(?:api|access|secret|private|licen[cs]e|recovery|auth)[ _-]?(?:key|token|code)s?"
+    "secret": r"(?:[a-z0-9]+[_.-]){0,4}"
+    r"(?:(?:api|access|secret|private|licen[cs]e|recovery|auth)[ _-]?(?:key|token|code)s?"
     r"|pass(?:word|wd|wort|code|phrase)|pwd|secret|token)(?:[_.-][a-z0-9]+)*|(?:[a-z0-9]+_)+(?:key|pass)|bearer"
     r"|mot de passe|contrase[ñn]a|kennwort",
-    "code": r"cv[vc]2?|pin(?: code)?|otp|(?:security|verification|access|login|one-time|2fa|door) code",
+    "code": r"c(?:v[vcw]|wv?)2?|pin(?: code)?|otp|(?:security|verification|access|login|one-time|2fa|door) code",
     "birth": r"date of birth|birth ?(?:date|day)|d\.?o\.?b\.?|born(?: on)?|geburtsdatum|date de naissance"
     r"|fecha de nacimiento|data di nascita|出生日期",
     "id": r"(?:passport|reisepass|passeport|pasaporte|(?:driver'?s?|driving) licen[cs]e|national insurance|ssn|nino"
@@ -21,13 +22,15 @@ _LABELS = {  # in English, and the commonest in German, French, Spanish and Ital
     r"|(?:id|licen[cs]e|patient|member(?:ship)?|policy|employee|student|customer|tax|document) ?(?:number|no\.?|#|id)",
     "account": rf"(?:(?:bank )?account|acct\.?|a/c|routing|iban|konto|compte|cuenta){_NUMBER}|sort code|kontonummer",
     "card": rf"(?:credit |debit )?card{_NUMBER}",
+    "email": r"e-?mail(?: address)?",
     "phone": rf"(?:tel(?:ephone|efon)?\.?|phone|mobile|cell|fax){_NUMBER}",
     "address": r"(?<!mail )(?<!ip )(?<!web )(?<!mac )(?:(?:home|postal|billing|shipping|delivery|street|mailing) )?"
-    r"address|(?:ship|bill|deliver|sold)(?:ed)? to|post ?code|zip(?: code)?|adresse|anschrift|direcci[oó]n|indirizzo|地址",
+    r"address|(?:ship|bill|deliver|sold)(?:ed)? to|post ?code|zip(?: code)?"
+    r"|adresse|anschrift|direcci[oó]n|indirizzo|地址",
     "name": "".join(f"(?<!{word} )" for word in _NOT_A_PERSONS.split())
-    + r"(?:(?:full|first|last|given|family|middle|maiden|user|customer|patient|employee|contact) ?)?names?|surname"
-    r"|forenames?|(?:card|account|policy) ?holder|patient|attn\.?|signed(?: by)?|(?:vor|nach)name|(?:pré)?nom|nombre"
-    r"|apellidos?|cognome|姓名",
+    + r"(?:(?:full|first|last|given|family|middle|maiden|user|customer|patient|employee|contact) ?)?names?"
+    r"|surname|forenames?|(?:card|account|policy) ?holder|patient|attn\.?|signed(?: by)?|(?:vor|nach)name"
+    r"|(?:pré)?nom|nombre|apellidos?|cognome|姓名",
 }
 _ANY_LABEL = "|".join(f"(?P<{kind}>{words})" for kind, words in _LABELS.items())
 _LABEL = re.compile(rf"(?<![a-z0-9])(?:{_ANY_LABEL})(?![a-z])[\"'*]?(?P<mark> ?[:=]+| is\b| -(?= ))? *", re.IGNORECASE)
@@ -36,7 +39,8 @@ _NEXT_LABEL = re.compile(r" +[A-Z][A-Za-z.-]*(?: [a-z]+){0,2} ?:(?!//)|[,;] +[\"
 _CAPITAL = "A-ZÀ-ÖØ-ÞĀĂĄĆČĎĐĒĖĘĚĞĪİŁŃŇŐŘŚŞŠŤŪŮŰŹŻŽΆ-ΫЀ-Я"
 _NAME_WORD = rf"(?:[{_CAPITAL}]\.|[{_CAPITAL}](?:[^\W\d_]|['’-](?=\w))+)"
 _PARTICLE = r"(?:(?:van|von|der|den|de|del|della|di|da|du|la|le|bin|al|ter) )"
-PERSON = rf"{_NAME_WORD}(?: ?{_PARTICLE}*{_NAME_WORD}){{0,4}}(?: [cosuvwxz][a-z]{{3,}}(?=,?$))?"  # OCR takes some capitals for small letters
+# OCR takes some capitals for small letters, so a line's last word may start with one of those.
+PERSON = rf"{_NAME_WORD}(?: ?{_PARTICLE}*{_NAME_WORD}){{0,4}}(?: [cosuvwxz][a-z]{{3,}}(?=,?$))?"
 _TITLE = r"(?:Mr|Mrs|Ms|Mx|Miss|Dr|Prof|Herrn?|Frau|Mme|Mlle|Monsieur|Madame|Sra?|Señora?|Sig|MR|MRS)\b\.? ?"
 _GREETED = re.compile(
     rf"(?<!\w)(?:(?:D ?e ?a ?r|DEAR|Hi|Hello|Hey|Hallo|Liebe[r]?|Cher|Chère|Estimad[oa]) ?(?:{_TITLE})*|(?:{_TITLE})+)"
@@ -52,6 +56,7 @@ _VALUES = {  # what follows a label that has no colon must have this shape
     "code": r"[\dOIl]{3,4}(?:[ -]?\d{2,4})?\b",
     "birth": rf"\w{{1,4}}[-./ ]\w\w?[-./ ]\d{{2,4}}|\d\d?(?:st|nd|rd|th|\.)?[ -]{_MONTH},?[ -]\d{{2,4}}"
     rf"|{_MONTH} \d\d?\w*,? \d{{4}}",
+    "email": r"\S+[@.]\S*\w",
     "phone": r"\+?[\d(][\d ().-]{4,}\d",
     **dict.fromkeys(
         ("id", "account", "card"), rf"(?=(?:[^\d]{{0,6}}\d){{4}})(?![\d,]+\.\d\d\b)(?:[*•xX]{{2,}} ?)*{_CODE}"
@@ -67,7 +72,7 @@ class Label(NamedTuple):
 
 
 def _labels(text: str) -> Iterator[Label]:
-    for found in _LABEL.finditer(text):
+    for found in _LABEL.finditer(with_letters(text)):
         kind = next(kind for kind in _LABELS if found[kind])
         yield Label(kind, *found.span(), (found["mark"] or "").strip()[:1] in (":", "=", "-"))
 
@@ -89,7 +94,7 @@ def value_length(kind: str, text: str, marked: bool) -> int:
         word = text.split(" ")[0]
         unusual = len(word) >= 6 and (is_random(word) or re.search(r"[\d_!@#$%^&*]", word))
         return len(text) if marked else len(word) if unusual else 0
-    if kind == "name" and (found := re.match(rf"[\"']?(?:{_TITLE})*{PERSON}(?:, {PERSON}$)?", text)):
+    if kind == "name" and (found := re.match(rf"[\"']?(?:{_TITLE})*{PERSON}(?:, {PERSON}$)?", with_letters(text))):
         return found.end() if marked or found.end() == len(text) else 0
     if kind == "name":
         return len(text) if marked and re.fullmatch(r"[\w.'’-]+(?: [\w.'’-]+){0,3}", text) else 0
@@ -103,13 +108,20 @@ def find(text: str) -> Iterator[Match]:
             continue
         if length := value_length(label.kind, text[label.end :], label.marked):
             yield Match(label.kind, label.end, label.end + length)
-    yield from (Match("name", *found.span(1)) for found in _GREETED.finditer(text))
+    yield from (Match("name", *found.span(1)) for found in _GREETED.finditer(with_letters(text)))
     yield from (Match("name", *found.span(1)) for found in re.finditer(rf"\b[Mm]y name is ({PERSON})", text))
+
+
+def is_person(text: str) -> bool:
+    """Whether a line is two or more capitalised words, and no label."""
+    return bool(
+        re.fullmatch(PERSON, with_letters(text)) and not (text.isalpha() and text.istitle()) and not alone(text)
+    )
 
 
 def is_address_line(text: str) -> bool:
     """Whether a line under an address goes on with it: a postcode, or a few capitalised words."""
-    if ":" in text or alone(text) or len(text) > 45:
+    if ":" in text or alone(text) or len(text) > 45 or (text.isdigit() and len(text) < 5):
         return False
     words = [word for word in re.split("[ ,]+", text) if word]
     return bool(re.search(POSTCODE, text)) or (len(words) <= 5 and all(not word[0].islower() for word in words))

@@ -14,6 +14,7 @@ from inkwright.private import labels, shapes
 
 KINDS = "email", "phone", "card", "iban", "id", "account", "code", "secret", "ip", "name", "address", "birth", "barcode"
 _ASKED_FOR = "word", "pattern"
+_RUN_ON = "iban", "email", *_ASKED_FOR  # these may go on in the next line, wherever they stand
 _GROUP = re.compile(r"[+(]?[A-Z0-9]{1,6}\)?-?|-")  # of a number that is spread over a form's fields
 _ADDRESS_LINES = 4
 _BLOCK_LEADING = 1.9  # line heights from one line of an address to the next, at most
@@ -81,11 +82,11 @@ class Matcher:
             cut, (*_, last), (following, *_) = len(upper), upper.split(" "), lower.split(" ")
             # Numbers in a column are not one number. One that runs on from a line of words, or is announced, is.
             prose = sum(map(str.isalpha, upper + lower)) > 14 or shapes.CUE.search(upper)
-            whole = {match.end for match in shapes.find(upper) if match.kind not in ("iban", "address")}
+            whole = {match.end for match in shapes.find(upper) if match.kind != "iban"}
             for match in (*shapes.find(f"{upper} {lower}"), *self.terms.find(f"{upper} {lower}")):
-                if match.start < cut < match.end and (prose or match.kind in ("iban", "email", *_ASKED_FOR)):
-                    if match.kind != "address" or cut not in whole:
-                        yield first + second, match
+                open_ended = match.kind not in ("address", "secret") or cut not in whole
+                if match.start < cut < match.end and open_ended and (prose or match.kind in _RUN_ON):
+                    yield first + second, match
             for match in labels.find(f"{upper} {lower}"):
                 if match.start <= cut + 1 < match.end and len(upper.split()) > 4 and match.kind in ("name", "birth"):
                     yield first + second, match
@@ -101,7 +102,7 @@ class Matcher:
                     or (
                         match.kind == "secret"
                         and not last.isalpha()
-                        and not re.fullmatch("[A-Z]?[a-z]+[:.,]?", following)
+                        and not re.fullmatch("(?:[A-Z]?[a-z]+|[A-Z]{2,5})[:.,]?", following)
                     )
                 ):
                     yield first + second, match._replace(end=match.end + 1)
@@ -174,10 +175,11 @@ def _address_blocks(layout: Layout, found: list[Span]) -> Iterator[tuple[list[in
         above = layout.above.get(cell)
         if above is not None and span.start == 0 and layout.offset(above, cell)[1] < _BLOCK_LEADING:
             text = layout.cells[above].text
-            if re.fullmatch(labels.PERSON, text) and " " in text and not labels.alone(text):
+            if labels.is_person(text):
                 yield [above], Match("name", 0, len(text))
         for _ in range(_ADDRESS_LINES):
-            if cell not in layout.below or layout.offset(cell, layout.below[cell])[1] > _BLOCK_LEADING:
+            along, down = layout.offset(cell, layout.below[cell]) if cell in layout.below else (0, np.inf)
+            if down > _BLOCK_LEADING or (abs(along) > 1 and not span.start and layout.in_table(layout.below[cell])):
                 break
             if not labels.is_address_line(text := plain(layout.cells[cell := layout.below[cell]].text)):
                 break

@@ -1,6 +1,7 @@
 """Names in running text, by a BERT model for named entities that the user chooses. It runs in NumPy."""
 
 import json
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,15 +19,15 @@ class People:
 
     def __init__(self, model: str) -> None:
         self._weights = {name.removeprefix("bert."): x for name, x in hub.weights(model, "names").items()}
-        from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+        from tokenizers import Tokenizer, models, normalizers
 
         self._config = json.loads(hub.file(model, "config.json", "names").read_bytes())
         self._person = [int(i) for i, label in self._config.get("id2label", {}).items() if "PER" in label.upper()]
         if self._config.get("model_type") != "bert" or not self._person:
             raise InputError(f"{model}: not a BERT model that labels persons, as dslim/bert-base-NER is")
-        self._tokenizer = Tokenizer(models.WordPiece.from_file(str(hub.file(model, "vocab.txt", "names"))))
-        self._tokenizer.normalizer = normalizers.BertNormalizer(lowercase=self._tokenizer.token_to_id("The") is None)
-        self._tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        tokenizer = Tokenizer(models.WordPiece(hub.file(model, "vocab.txt", "names")))
+        tokenizer.normalizer = normalizers.BertNormalizer(lowercase=tokenizer.compile().token_to_id("The") is None)
+        self._tokenizer = tokenizer.compile()
 
     def _dense(self, x: np.ndarray, name: str) -> np.ndarray:
         return np.asarray(x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"])
@@ -60,10 +61,11 @@ class People:
 
     def __call__(self, text: str) -> Iterator[Match]:
         """A whole word goes if any of its pieces is likely part of a name."""
-        tokens = self._tokenizer.encode(text)
-        chances = np.zeros(len(tokens.ids))
-        for start in range(0, max(len(chances) - _OVERLAP, min(1, len(chances))), _WINDOW - _OVERLAP):
+        words = list(re.finditer(r"[^\W_]+|\S", text))
+        pieces = [(word, piece) for word in words for piece in self._tokenizer.encode(word[0]).ids]
+        chances = np.zeros(len(pieces))
+        for start in range(0, max(len(pieces) - _OVERLAP, min(1, len(pieces))), _WINDOW - _OVERLAP):
             window = chances[start : start + _WINDOW]
-            np.maximum(window, self._chances(tokens.ids[start : start + _WINDOW]), out=window)
-        for word in sorted({tokens.word_ids[i] for i in np.flatnonzero(chances > 0.3)}):
-            yield Match("name", *tokens.word_to_chars(word))
+            np.maximum(window, self._chances([piece for _, piece in pieces[start : start + _WINDOW]]), out=window)
+        for span in sorted({pieces[i][0].span() for i in np.flatnonzero(chances > 0.3)}):
+            yield Match("name", *span)

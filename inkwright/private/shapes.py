@@ -51,7 +51,8 @@ _IP = re.compile(
 )
 _KNOWN_SECRET = re.compile(
     r"ey[JI][\w-]{8,}(?: ?\. ?[\w-]{2,}){0,2}"  # a JWT
-    r"|(?<![A-Za-z])(?:[spr]k[_-](?:live|test|proj|ant)|gh[pousr]_|github_pat|glpat-|xox[a-z]-|AKIA|ASIA|AIza|hf_)[\w-]{12,}"
+    r"|(?<![A-Za-z])(?:[spr]k[_-](?:live|test|proj|ant)|gh[pousr]_|github_pat|glpat-|xox[a-z]-|AKIA|ASIA|AIza|hf_)"
+    r"[\w-]{12,}"
     r"|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)",  # the user and password in a URL
     re.ASCII,
 )
@@ -60,10 +61,12 @@ _RANDOM_LENGTH = 18
 
 _CAPITALISED = rf"(?=[A-ZÀ-ÖØ-ÞĀ-ɏ])[{_LETTER}'’.-]++(?!\d)"
 _STREETS = (
-    "street st road rd avenue ave lane ln drive dr boulevard blvd way close court ct place pl square sq terrace crescent "
-    "gardens grove hill row walk mews park parkway pkwy highway hwy circle trail loop alley"
+    "street st road rd avenue ave lane ln drive dr boulevard blvd way close court ct place pl square sq terrace "
+    "crescent gardens grove hill row walk mews park parkway pkwy highway hwy circle trail loop alley"
 ).split()
-_STREET_KIND = "|".join(word for street in _STREETS for word in (street.title(), street.upper()))
+_STREET_KIND = "|".join(
+    word for street in _STREETS for word in (street.title(), street.upper(), *[street] * (street[0] in "cpsw"))
+)
 POSTCODE = (
     r"[A-Z]{1,2}[\dOI][A-Z\d]? ?[\dOI][A-Z]{2}\b"  # United Kingdom
     r"|[A-Z]\d[A-Z] ?\d[A-Z]\d\b"  # Canada
@@ -71,14 +74,19 @@ POSTCODE = (
     rf"|\d{{4,5}}(?: ?[A-Z]{{2}})? {_CAPITALISED}"  # most of Europe
 )
 _UNIT = r"(?i:flat|apt\.?|apartment|unit|suite|ste\.?|floor) ?#?\d\w*"
+_STREET_SHAPES = (
+    rf"(?:{_UNIT},? )?\d{{1,5}}[A-Za-z]?,? ?(?:(?:{_CAPITALISED}|\d+(?:st|nd|rd|th)) ){{1,4}}(?:{_STREET_KIND})\b\.?",
+    rf"[A-ZÄÖÜ][{_LETTER}-]+ ?(?i:stra(?:ß|ss|b)e|str\.|weg|platz|allee|gasse|straat|laan|vej) ?\d{{1,4}}[a-z]?\b",
+    r"\d{1,4}(?: bis)?,? (?i:rue|avenue|boulevard|chemin|impasse|allée|quai) (?:(?:des?|du|la|l'|d') ?){0,2}"
+    rf"{_CAPITALISED}(?: {_CAPITALISED})?",
+    rf"(?:Calle|Avenida|Plaza|Paseo|Via|Viale|Piazza|Corso|Rua|[Uu]l\.) (?:[{_LETTER}']+,? ){{1,4}}\d{{1,4}}\b",
+    r"(?i:p\.? ?o\.? box|postfach) \d+",
+    rf"(?:{_CAPITALISED},? ){{1,3}}[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}}\b",  # a town with its postcode
+    rf"(?:{_CAPITALISED} ){{0,2}}{_CAPITALISED}, [A-Z]{{2}} \d{{5}}(?:-\d{{4}})?(?!\d)",
+)
 _ADDRESS = re.compile(
-    rf"(?<!\w)(?:(?:{_UNIT},? )?\d{{1,5}}[A-Za-z]?,? ?(?:(?:{_CAPITALISED}|\d+(?:st|nd|rd|th)) ){{1,4}}(?:{_STREET_KIND})\b\.?"
-    rf"|[A-ZÄÖÜ][{_LETTER}-]+ ?(?i:stra(?:ß|ss|b)e|str\.|weg|platz|allee|gasse|straat|laan|gatan|vej|veien) ?\d{{1,4}}[a-z]?\b"
-    rf"|\d{{1,4}}(?: bis)?,? (?i:rue|avenue|boulevard|chemin|impasse|allée|quai) (?:(?:de|du|des|la|l'|d') ?){{0,2}}{_CAPITALISED}"
-    rf"|(?:Calle|Avenida|Plaza|Paseo|Via|Viale|Piazza|Corso|Rua|[Uu]l\.) (?:[{_LETTER}']+,? ){{1,4}}\d{{1,4}}\b"
-    rf"|(?i:p\.? ?o\.? box|postfach) \d+"
-    rf"|(?:{_CAPITALISED},? ){{1,3}}(?:[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}}\b|(?<=, )[A-Z]{{2}} \d{{5}}(?:-\d{{4}})?(?!\d)))"
-    rf"(?:,? (?:{_UNIT}|{POSTCODE})|,(?: {_CAPITALISED})+(?<!\.)| {_CAPITALISED}(?=,))*"
+    rf"(?<!\w)(?:{'|'.join(_STREET_SHAPES)})"
+    rf"(?:,? (?:{_UNIT}|{POSTCODE})|,(?: (?![A-Z]{{2}} \d){_CAPITALISED})+(?<!\.)| {_CAPITALISED}(?=,))*"
 )
 
 
@@ -133,9 +141,8 @@ def is_random(token: str) -> bool:
     """Whether digits, capitals and small letters alternate as they do by chance, and not as in words and names."""
     kinds = "".join("9" if x.isdigit() else "A" if x.isupper() else "a" if x.islower() else " " for x in token)
     changes = sum(a != b and " " not in a + b and a + b != "Aa" for a, b in pairwise(kinds))
-    if "9" in kinds:
-        return changes >= 0.17 * len(token) + 0.3
-    return changes >= 0.22 * len(token) or (changes >= 3 and 0.35 < kinds.count("A") / len(token) < 0.75)
+    least = 0.17 * len(token) + 0.3 if "9" in kinds else 0.22 * len(token)
+    return changes >= least or (changes >= 3 and 0.35 < kinds.count("A") / len(token) < 0.75)
 
 
 def _secrets(text: str) -> Iterator[Match]:
