@@ -2,7 +2,9 @@ BIN := .venv/bin
 # uv finds the Python that .python-version names, or fetches it. Where uv is missing, any Python installs it into .uv.
 UV ?= $(or $(shell command -v uv),.uv/bin/uv)
 
-.PHONY: demo test lint
+DATA ?= data
+
+.PHONY: demo test lint tables
 
 demo: .venv/installed
 	$(BIN)/python -m textremoval examples/sign.jpg -o out/sign.jpg
@@ -16,6 +18,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+tables: .venv/installed
+	$(BIN)/python -m benchmarks.paper_tables --data "$(DATA)" --out docs/tables.md
 
 # From the root folder, since in this one pyenv would insist on the version that uv has yet to fetch.
 .uv/bin/uv:

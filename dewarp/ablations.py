@@ -31,7 +31,7 @@ def show(
     """`score` gives a method's row, and its first results."""
 
     def measure(graph: Any) -> tuple[dict[str, float], list[np.ndarray]]:
-        row, tiles = score(partial(passes.flatten, graph, graph.config))
+        row, tiles = score(partial(passes.one_pass, graph, graph.config))
         scores = {name: row[name] for name in ("MS-SSIM", "LD (DIS)", "CER") if name in row}
         return scores, [images.shrink(tile, 300) for tile in tiles][:6]
 

@@ -13,6 +13,19 @@ from common.errors import InputError
 from common.io import images
 from common.io.files import find
 
+# The documents whose text the benchmarks read: DocUNet's Setting 2, which the paper uses, and DocGeoNet's for DIR300.
+_OCR_DOCUMENTS = {
+    "crop": "1 9-10 12 19-24 30-32 34-40 44-47 49",
+    "dist": "5 7-8 10 12 27-29 31 36 53 55 60-74 85 94 96 103 107-108 111 115 126 128-130 133 135 139-140 148-149 151 "
+    "159-167 169-170 173-174 177 201-203 205 217-218 222-223 225 227-228 237-239 264-266 271 273 277-278 285-286 288 "
+    "291 294-296 298 300",
+}
+
+
+def _numbers(ranges: str) -> set[str]:
+    ends = (part.split("-") for part in ranges.split())
+    return {str(number) for pair in ends for number in range(int(pair[0]), int(pair[-1]) + 1)}
+
 
 @dataclass(frozen=True)
 class Example:
@@ -20,6 +33,12 @@ class Example:
     scan: Path | None = None
     map: Path | None = None
     words: Path | None = None  # Inv3DReal's list of the page's words
+
+    @property
+    def is_read(self) -> bool:
+        """Whether ED and CER cover it."""
+        ranges = _OCR_DOCUMENTS.get(self.photo.parent.name)
+        return not (ranges and self.scan) or self.scan.stem in _numbers(ranges)
 
     def grid(self) -> np.ndarray:
         """The backward map in the photo's pixels. MATLAB stores it with every axis reversed."""
@@ -34,6 +53,8 @@ class Example:
     def load(self) -> tuple[np.ndarray, np.ndarray | None]:
         """The photo, and the flat page if that is known."""
         photo = images.load_rgb(self.photo)
+        if self.scan and self.photo.parent.name == "crop" and self.scan.stem == "64":  # upside down against its scan
+            photo = np.ascontiguousarray(photo[::-1, ::-1])
         if self.map:
             return photo, warp.remap(photo, self.grid(), photo.shape)
         return photo, images.load_rgb(self.scan) if self.scan else None

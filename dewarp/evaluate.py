@@ -23,11 +23,12 @@ from common.reports.sheets import sheet
 from common.synth.assets import Assets
 from common.synth.desk import photographed_page
 from dewarp import ablations, datasets
+from dewarp.inference import passes
 from dewarp.inference.predictor import Dewarper
 from dewarp.store import MODELS
 
 Reader = Callable[[np.ndarray], str]
-Sample = tuple[np.ndarray, np.ndarray | None, list[str]]
+Sample = tuple[np.ndarray, np.ndarray | None, list[str] | None]  # the true words, or None if the text is not scored
 READERS: dict[str, Reader] = {
     "rapidocr": paddle.read_text,
     "tesseract": lambda rgb: tesseract.read(rgb, "-c", "thresholding_method=2"),
@@ -46,7 +47,7 @@ PUBLISHED: list[tables.Row] = [
 
 
 def measure(
-    result: np.ndarray, scan: np.ndarray, read: Reader | None, truth: str, words: list[str]
+    result: np.ndarray, scan: np.ndarray, read: Reader | None, truth: str, words: list[str] | None
 ) -> dict[str, float]:
     """One result's columns. `truth` is what `read` makes of the scan."""
     row = {
@@ -66,13 +67,14 @@ def _legible(text: str) -> dict[str, float]:
 
 
 def compare(
-    methods: dict[str, Callable[[np.ndarray], np.ndarray]], samples: Iterable[Sample], read: Reader | None
+    methods: dict[str, Callable[[np.ndarray], np.ndarray]], samples: Iterable[Sample], reader: Reader | None
 ) -> tuple[list[tables.Row], list[np.ndarray]]:
     """A row for each method, and small copies of the first results."""
     scores: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in methods}
     truths: dict[int, str] = {}
     tiles: list[np.ndarray] = []
     for photo, scan, words in samples:
+        read = None if words is None else reader
         results = []
         for name, method in methods.items():
             started = time.perf_counter()
@@ -118,7 +120,11 @@ def evaluate(
 
     def samples() -> Iterable[Sample]:
         drawn = ((*photographed_page(np.random.default_rng([7, i]), Assets(), 1600), list[str]()) for i in range(count))
-        return progress(((*e.load(), e.true_words()) for e in examples) if data else drawn, "Evaluating", count)
+        return progress(
+            ((*e.load(), e.true_words() if e.is_read else None) for e in examples) if data else drawn,
+            "Evaluating",
+            count,
+        )
 
     def score(method: ablations.Method) -> tuple[tables.Row, list[np.ndarray]]:
         [row], tiles = compare({"": method}, samples(), read)
@@ -129,7 +135,12 @@ def evaluate(
         ablations.show(study, score, source, out)
         return
     dewarper = Dewarper(model)
-    methods = {"untouched": lambda photo: photo, "inkwright": lambda photo: dewarper.flatten(photo).image}
+    graph = runtime.Graph(MODELS, model, 2)
+    methods: dict[str, ablations.Method] = {
+        "untouched": lambda photo: photo,
+        "inkwright": lambda photo: dewarper.flatten(photo).image,
+        "its network alone": partial(passes.one_pass, graph, graph.config),
+    }
     rows, tiles = compare(methods, samples(), read)
     tables.show(f"Table 1. {source} Model: {MODELS.origin(model)}.", rows, out and out / "table.csv")
     tables.show("The paper's. Its LD and AD use SIFT flow, ours DIS flow.", PUBLISHED, out and out / "published.csv")

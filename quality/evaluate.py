@@ -1,7 +1,8 @@
 """`python -m quality.evaluate`"""
 
+import hashlib
 import shutil
-import tempfile
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
@@ -92,6 +93,14 @@ def _report(
         )
 
 
+def _labelled(data: Path | None, pages: list[datasets.Example], count: int, runs: Path) -> list[datasets.Example]:
+    """The reference OCR's labels. They are kept under `runs`, by the pages' names, sizes and dates."""
+    files = [(str(x), x.stat().st_size, x.stat().st_mtime_ns) for page in pages for x in (page.path, page.text) if x]
+    key = hashlib.sha256(repr((data, files, version("rapidocr"))).encode()).hexdigest()[:12]
+    label.fill(label.Settings(folder := runs / f"quality-labels-{key}", count, pages=data, as_is=bool(data), seed=7))
+    return datasets.read(folder)[:count]
+
+
 def evaluate(
     study: Study,
     model: Path | None = None,
@@ -119,18 +128,14 @@ def evaluate(
         raise UsageError("Table 2 is on SmartDoc-QA; give --data")
     scorer, examples = QualityScorer(model), datasets.read(data) if data else []
     source = data.resolve().name if data else "generated blocks"
-    with tempfile.TemporaryDirectory() as folder:
-        if not examples or examples[0].text:
-            label.fill(
-                label.Settings(Path(folder), limit or len(examples) or 100, pages=data, as_is=bool(data), seed=7)
-            )
-            examples = datasets.read(Path(folder))
-        examples = [example for example in examples if example.accuracy is not None][:limit]
-        if table == 1:
-            ablations.show(study, examples, source, out, vit=vit, resnet=resnet)
-        else:
-            title = f"{f'Table {table}. ' * bool(table)}Model: {MODELS.origin(model)}. Data: {source}"
-            _report(scorer, examples, not no_peer and bool(shutil.which("tesseract")), title, table or 0, out)
+    if not examples or examples[0].text:
+        examples = _labelled(data, examples, limit or len(examples) or 100, study.runs)
+    examples = [example for example in examples if example.accuracy is not None][:limit]
+    if table == 1:
+        ablations.show(study, examples, source, out, vit=vit, resnet=resnet)
+    else:
+        title = f"{f'Table {table}. ' * bool(table)}Model: {MODELS.origin(model)}. Data: {source}"
+        _report(scorer, examples, not no_peer and bool(shutil.which("tesseract")), title, table or 0, out)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def show(table: int, study: Study, sets: Mapping[str, Sequence[tuple[np.ndarray,
         scores, tiles = [], []
         for samples in sets.values():
             crops = [cv2.cvtColor(images.to_rgb(crop), cv2.COLOR_RGB2GRAY) for crop, _ in samples]
-            texts = [standard(found.text) for found in reading.read(graph, graph.config, crops)]
+            texts = [standard(reading.read_once(graph, graph.config, crop)) for crop in crops]
             scores.append(word_scores(texts, [standard(label) for _, label in samples]))
             tiles.append(sheet([images.resized(crop, (40, 150)) for crop in crops[:3]], 1, texts[:3]))
         return dict(zip(("mean accuracy", "1 − NED"), np.mean(scores, 0).tolist(), strict=True)), tiles[:6]

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
+import cv2
 import numpy as np
 
 from common.cli import console, describe, progress, run
 from common.errors import InputError
 from common.io import images
 from common.metrics.text import standard, word_scores
+from common.models import runtime
 from common.ocr import paddle
 from common.reports import tables
 from common.reports.ablation import Study
@@ -19,6 +21,7 @@ from common.synth.assets import Assets
 from common.synth.words import word
 from recognition import ablations, datasets
 from recognition.inference.predictor import Recognizer
+from recognition.inference.reading import read_once
 from recognition.store import MODELS
 
 Sample = tuple[np.ndarray, str]
@@ -27,6 +30,9 @@ Sample = tuple[np.ndarray, str]
 def _usable(words: datasets.WordSet, limit: int | None) -> list[Sample]:
     samples = []
     for i, label in enumerate(words.labels[:limit]):
+        if not standard(label):
+            words.skipped["without a letter or a digit"] += 1
+            continue
         try:
             samples.append((words.rgb(i), label))
         except InputError as error:
@@ -68,7 +74,13 @@ def evaluate(
         ablations.show(table, study, dict(sets), out)
         return
     recognizer = Recognizer(model, not no_spelling)
-    readers: dict[str, Callable[[np.ndarray], str]] = {"inkwright": lambda crop: recognizer.read(crop).text}
+    graph = runtime.Graph(MODELS, model, 2)
+    readers: dict[str, Callable[[np.ndarray], str]] = {
+        "inkwright": lambda crop: recognizer.read(crop).text,
+        "its network alone": lambda crop: read_once(
+            graph, graph.config, cv2.cvtColor(images.to_rgb(crop), cv2.COLOR_RGB2GRAY)
+        ),
+    }
     if not no_peer:
         readers["RapidOCR"] = lambda crop: paddle.read_line(images.to_rgb(crop))[0]
     results: dict[str, list[tuple[str, int, float, float, float]]] = {name: [] for name in readers}

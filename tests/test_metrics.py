@@ -18,6 +18,7 @@ BOX = (0, 0, 100, 10)
         ([BOX], [(0, 0, 100, 26)], [], (0, 1, 0, 1)),
         ([BOX], [(0, 0, 45, 10), (50, 0, 100, 10)], [], (0.8, 1, 1.6, 2)),
         ([(0, 0, 45, 10), (50, 0, 100, 10)], [BOX], [], (2, 2, 1, 1)),
+        ([BOX], [(0, 0, 85, 10), (90, 0, 100, 10)], [], (0.8, 1, 1.6, 2)),
         ([], [(0, 0, 50, 10)], [BOX], (0, 0, 0, 0)),
         ([BOX], [], [], (0, 1, 0, 0)),
     ],
@@ -38,6 +39,12 @@ def test_psnr_inside_a_mask():
 def test_ms_ssim_is_a_sum_of_plain_ssim():
     a, b = np.full((2, 400, 300, 3), np.reshape([100, 200], (2, 1, 1, 1)), np.uint8)
     close(geometry.ms_ssim(a, b), (2 * 100 * 200 + 2.55**2) / (100**2 + 200**2 + 2.55**2), 2e-3)
+
+
+def test_matlabs_ssim_is_scikit_images_with_a_replicated_border(rng):
+    a = rng.integers(0, 256, (30, 20), np.uint8)
+    b = cv2.blur(a, (2, 2))
+    close(geometry.matlab_ssim(a, b), fidelity.ssim(np.pad(a, 5, "edge"), np.pad(b, 5, "edge")), 1e-6)
 
 
 def test_a_shift_counts_in_ld_but_not_in_ad(rng):

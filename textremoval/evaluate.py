@@ -4,6 +4,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -127,10 +128,17 @@ def evaluate(
     examples = datasets.read(data, pairs_only=table in (3, 4, 5)) if data else []
     count = min(len(examples), limit or len(examples)) if data else limit or 20
     source = data.resolve().name if data else "synthetic scenes"
-    if table in (3, 4, 5):
-        pairs = [(a, b, mask) for a, b, mask, _ in _samples(examples, count) if b is not None and mask.any()]
-        ablations.show(table, study, pairs, source, out)
-        return
+    if table:
+        pairs = [ablations.at_paper_size(a, b, mask) for a, b, mask, _ in _samples(examples, count) if b is not None]
+        pairs = [pair for pair in pairs if pair[2].any()]
+        if table > 2:
+            ablations.show(table, study, pairs, source, out)
+            return
+        raw: dict[str, ablations.Method] = {"untouched": lambda image, _: image, "Telea": telea}
+        for folder in [model] if model else ["shipped/paper", "shipped"]:
+            raw[str(folder)] = partial(ablations.raw_output, MODELS.load(folder))
+        if pairs:
+            ablations.show_raw(f"Table {table}. Data: {source}.", raw, pairs, out)
     remover = TextRemover(model)
     methods: dict[str, Callable[[np.ndarray, np.ndarray, list[regions.Region]], np.ndarray]] = {
         "untouched": lambda image, *_: image,

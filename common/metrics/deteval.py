@@ -30,13 +30,14 @@ def tally(truths: ArrayLike, detections: ArrayLike, ignored: ArrayLike = ()) -> 
     found = found[~(_overlaps(unread, found)[1] > PRECISION).any(0)]
     r, p = _overlaps(wanted, found)
     good = (r >= RECALL) & (p >= PRECISION)
-    single = good & (good.sum(0) == 1) & (good.sum(1, keepdims=True) == 1)
+    single = good & ((r > 0).sum(0) == 1) & ((r > 0).sum(1, keepdims=True) == 1)  # neither overlaps another
     free_truths, free = ~single.any(1), ~single.any(0)
     recalled = precise = float(single.sum())
     for i in np.flatnonzero(free_truths):
         parts = free & (p[i] >= PRECISION)
-        if parts.sum() > 1 and r[i, parts].sum() >= RECALL:
-            recalled, precise = recalled + SPLIT, precise + SPLIT * parts.sum()
+        if r[i, parts].sum() >= RECALL:
+            credit = SPLIT if parts.sum() > 1 else 1.0
+            recalled, precise = recalled + credit, precise + credit * parts.sum()
             free_truths[i], free = False, free & ~parts
     for j in np.flatnonzero(free):
         merged = free_truths & (r[:, j] >= RECALL)

@@ -1,28 +1,41 @@
 """How well a flattened page lies on its scan: MS-SSIM, LD and AD as the DocUNet benchmark defines them."""
 
+import math
+
 import cv2
 import numpy as np
-
-from common.metrics.fidelity import ssim
+from PIL import Image
 
 AREA = 598_400
 WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 
 
 def _pair(result: np.ndarray, scan: np.ndarray) -> list[np.ndarray]:
+    """Grey, at the scan's shape and the benchmark's area. Pillow's bicubic filter is MATLAB's, antialiased too."""
     scale = (AREA / (scan.shape[0] * scan.shape[1])) ** 0.5
-    size = round(scan.shape[1] * scale), round(scan.shape[0] * scale)
-    greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (result, scan))
-    return [cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in greys]
+    size = math.ceil(scan.shape[1] * scale), math.ceil(scan.shape[0] * scale)
+    return [np.asarray(Image.fromarray(x).convert("L").resize(size, Image.Resampling.BICUBIC)) for x in (result, scan)]
+
+
+def matlab_ssim(a: np.ndarray, b: np.ndarray) -> float:
+    """With a Gaussian window and a replicated border, over every pixel."""
+
+    def local_mean(x: np.ndarray) -> np.ndarray:
+        return np.asarray(cv2.GaussianBlur(x, (11, 11), 1.5, borderType=cv2.BORDER_REPLICATE))
+
+    a, b, c1, c2 = a.astype(np.float64), b.astype(np.float64), 2.55**2, 7.65**2
+    mean_a, mean_b = local_mean(a), local_mean(b)
+    squares, product = mean_a**2 + mean_b**2, mean_a * mean_b
+    structure = (2 * (local_mean(a * b) - product) + c2) / (local_mean(a * a + b * b) - squares + c2)
+    return float(np.mean((2 * product + c1) / (squares + c1) * structure))
 
 
 def ms_ssim(result: np.ndarray, scan: np.ndarray) -> float:
     """The weighted sum of plain SSIM at five pyramid levels."""
-    a, b = (grey.astype(np.float32) for grey in _pair(result, scan))
-    total = 0.0
+    (a, b), total = _pair(result, scan), 0.0
     for weight in WEIGHTS:
-        total += weight * ssim(a, b)
-        a, b = cv2.pyrDown(a), cv2.pyrDown(b)
+        total += weight * matlab_ssim(a, b)
+        a, b = (cv2.pyrDown(x, borderType=cv2.BORDER_REFLECT) for x in (a, b))
     return total
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from common import arrays, warp
+from common.io import images
 from dewarp.compact.config import PATCH
 from dewarp.config import ForCenNetConfig
 
@@ -61,6 +62,17 @@ def find_map(xp: Any, infer: Infer, config: ForCenNetConfig, rgb: Array) -> Page
         grid = xp.reshape(xp.rot90(_in_pixels(xp, output["spared"], rgb), -turns), unit.shape)
         extent = xp.where(turns % 2 == 1, width_height, width_height[::-1])
     return PageMap(changed, grid, extent)
+
+
+def one_pass(infer: Infer, config: ForCenNetConfig, rgb: np.ndarray) -> np.ndarray:
+    """The photo through the network's first map, as the paper's tables score it."""
+    view, unit = (
+        images.resized(rgb, (config.size, config.size))[None],
+        warp.identity(config.nodes, config.nodes, (1, 1)),
+    )
+    size = np.array(rgb.shape[1::-1], np.float32)
+    grid = infer(view=view, page=_BLANK, previous=unit[None], again=np.zeros(1, np.float32), size=size)["map"]
+    return warp.remap(rgb, _in_pixels(arrays, grid, rgb), rgb.shape)
 
 
 def flatten(infer: Infer, config: ForCenNetConfig, rgb: np.ndarray) -> np.ndarray:

@@ -140,3 +140,10 @@ def read(
             backwards = tuple(replace(one, position=1 - one.position) for one in reading.characters)
             best[i] = score, reading if turn == 1 else replace(reading, characters=backwards)
     return [reading for _, reading in best]
+
+
+def read_once(infer: Infer, config: ReaderConfig, grey: np.ndarray) -> str:
+    """The network's own answer, as the paper's tables score it: no spelling, no turning and no second reading."""
+    image = resized(grey, (config.height, config.width_for(*grey.shape)))[None, ..., None]
+    classes = infer(image=image, allowed=np.ones(config.classes, bool), spelling=NO_TABLE)["classes"][0]
+    return "".join(config.alphabet[index - 1] for index in classes if 0 < index <= len(config.alphabet))
