@@ -14,7 +14,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.14,<3.15",  # TensorFlow and ONNX Runtime have no builds for 3.15
     packages=find_packages(include=["common", "common.*", "inkwright", *PAPERS, *(f"{paper}.*" for paper in PAPERS)]),
-    package_data={paper: ["weights/*", "weights/*/*"] for paper in PAPERS},
+    package_data={paper: ["weights/*", "weights/*/*"] for paper in PAPERS} | {"inkwright.web": ["static/*"]},
     install_requires=[
         line.split("#")[0].strip() for line in (HERE / "requirements.txt").read_text("utf-8").splitlines()
     ],
@@ -23,7 +23,7 @@ setup(
         "names": ["huggingface-hub>=2.9", "safetensors>=0.8", "tokenizers>=1.0"],
         "ray": ["ray[data]>=2.61"],
         "litert": ["ai-edge-litert>=2.5"],
-        "ui": ["gradio>=6.34"],
+        "ui": ["starlette>=1.11", "uvicorn>=0.59"],
         "dev": [
             "hypothesis>=6.179",
             "import-linter>=2.18",

@@ -9,7 +9,7 @@ from inkwright.commands.scan import scan
 def ui(port: int = 7860) -> None:
     """Open a web page for all the jobs, on this computer only."""
     try:
-        from inkwright.web import serve
+        from inkwright.web.server import serve
 
         serve(port)
     except ModuleNotFoundError as error:

@@ -39,6 +39,11 @@ class View(NamedTuple):
         count = 2 + int(np.linalg.norm(b - a) / max(1, np.linalg.norm(d - a)))
         return self.flattening.to_photo(np.concatenate([np.linspace(a, b, count), np.linspace(c, d, count)]))
 
+    def lines_in_picture(self) -> list[Line]:
+        """Those with text. On a bent page each is taken as straight."""
+        found = [line for line in self.lines if line.text]
+        return [x._replace(quad=self.flattening.to_photo(x.quad)) for x in found] if self.flattening else found
+
 
 class PageText(NamedTuple):
     views: list[View]
@@ -67,7 +72,7 @@ def _is_bent(quads: Sequence[np.ndarray]) -> bool:
     )
 
 
-def _is_read(line: Line) -> bool:
+def is_read(line: Line) -> bool:
     return lines.certainty(line) >= _READ
 
 
@@ -76,7 +81,7 @@ def _outside(views: Sequence[View], shape: tuple[int, ...], share: float) -> Cal
     mask = np.zeros(shape[:2], np.uint8)
     for view in views:
         for line in view.lines:
-            if _is_read(line):
+            if is_read(line):
                 cv2.fillPoly(mask, [regions.corners(view.in_picture(line.quad))], 1)
 
     def test(polygon: np.ndarray) -> bool:
@@ -165,7 +170,7 @@ def _unread(views: Sequence[View]) -> list[np.ndarray]:
         view.in_picture(line.quad)
         for view in views
         for line in view.lines
-        if not _is_read(line)
+        if not is_read(line)
         and np.mean(line.profile != lines.INK) > _GAPS
         and max(line.length, line.height) > _LONG * min(line.length, line.height)
     ]

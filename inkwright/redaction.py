@@ -167,12 +167,7 @@ class Redactor:
         hidden = areas.draw(marked, rgb.shape)
         unread = [box for box in page.unread if hidden[areas.draw([box], rgb.shape) > 0].mean() < 200]
         findings = [x for x in findings + [Finding(UNREAD, box) for box in unread] if _is_on(x.box, rgb.shape)]
-        read = [
-            line._replace(quad=view.flattening.to_photo(line.quad)) if view.flattening else line
-            for view in page.views
-            for line in view.lines
-            if line.text
-        ]
+        read = [line for view in page.views for line in view.lines_in_picture()]
         result, doubt = self.apply(pixels, findings, read), ""
         if unread:
             doubt = f"{len(unread)} of its lines could not be read"

@@ -27,9 +27,9 @@ with tf.Session(graph=tf.Graph()) as session:
         feed = {spec.name: [from_json(row[name]) for row in rows] for name, spec in signature.inputs.items()}
         try:
             outputs = session.run({name: spec.name for name, spec in signature.outputs.items()}, feed)
-            answers.append(
-                {"predictions": [{k: to_json(k, v[i]) for k, v in outputs.items()} for i in range(len(rows))]}
-            )
+            named = [{k: to_json(k, v[i]) for k, v in outputs.items()} for i in range(len(rows))]
+            # The server leaves a lone output's name out.
+            answers.append({"predictions": [row if len(row) > 1 else row.popitem()[1] for row in named]})
         except tf.errors.OpError as error:
             answers.append({"error": error.message})
 print(json.dumps(answers))

@@ -66,7 +66,7 @@ def served(paper, folder, *requests):
 
 
 def picture(prediction):
-    return images.load(base64.b64decode(prediction["image_bytes"]["b64"]))
+    return images.load(base64.b64decode(prediction.get("image_bytes", prediction)["b64"]))
 
 
 def test_text_removal(tmp_path, sign, letter):
