@@ -18,9 +18,9 @@ from recognition.store import MODELS
 
 ReaderName = Literal["rapidocr", "inkwright"]
 MOST_PIXELS = 3_000_000  # of the detector's finest search; smaller print is found by its ink
-_READ = 0.7  # the certainty from which a line counts as read
+_READ = 0.8  # the certainty from which a line counts as read
 _LONG = 4.5  # line heights; a shorter unread shape is more often a logo or a signature than a secret
-_GAPS = 0.12  # of a line of print's length is blank, at least; a texture has ink everywhere
+_GAPS = 0.06  # of a line of print's length is blank, at least; a texture has ink everywhere
 _BENT = 1.2  # degrees by which the lines of a page differ in slope, above which it is flattened
 
 

@@ -13,6 +13,7 @@ from inkwright import Redactor
 from textremoval import TextRemover
 
 ROOT = Path(__file__).parent.parent
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # in the commands that tests start; its idle threads spin
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # the tests compile far longer than they compute
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

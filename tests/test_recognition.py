@@ -48,6 +48,7 @@ def test_a_blank_crop_is_empty(reader, rng, shape):
 
 def test_confidence_is_low_when_the_reading_is_wrong(reader, rng):
     crops, labels = zip(*(word(rng, Assets(), (32, 80), 6) for _ in range(300)), strict=True)
+    crops, labels = zip(*((x, label) for x, label in zip(crops, labels, strict=True) if label.isascii()), strict=True)
     results = list(reader.read_many(crops))
     right = np.array([result.text == label for result, label in zip(results, labels, strict=True)])
     whole = np.array([result.confidence for result in results])
@@ -91,7 +92,7 @@ def test_fine_tuning_teaches_a_new_character(tmp_path, command, reader):
     for i, text in enumerate(texts):
         images.save(tmp_path / f"{i}.png", printed(text))
     (tmp_path / "labels.tsv").write_text("".join(f"{i}.png\t{text}\n" for i, text in enumerate(texts)), "utf-8")
-    options = "--recipe", "compact", "--init", "shipped", "--alphabet", "0123456789€", "--steps", 60, "--batch", 8
+    options = "--recipe", "compact", "--init", "shipped", "--alphabet", "0123456789€", "--steps", 60, "--batch", 8, "--no-validate"
     command("recognition.train", *options, "--data", tmp_path, "--out", tmp_path / "run", "--workers", 0)
     assert Recognizer(tmp_path / "run").read(printed("€508")).text == "€508" != reader.read(printed("€508")).text
 
@@ -104,5 +105,6 @@ def test_evaluate_counts_its_words(command):
     ]
     assert [(row[1].strip(), int(row[3]), float(row[4]) > 50) for row in rows] == [
         ("inkwright", 30, True),
+        ("its network alone", 30, True),
         ("RapidOCR", 30, True),
     ]

@@ -120,7 +120,10 @@ def test_masks_in_the_forms_that_users_make():
 
 
 def test_a_paragraph_seen_as_one_line_gives_way_to_its_lines():
-    lines = [(1.0, regions.polygon((10, y, 210, y + 24))) for y in (10, 35, 60)]
-    title, fragment = (0.3, regions.polygon((0, 200, 600, 320))), (1.0, regions.polygon((20, 220, 120, 250)))
-    kept = paddle._without_paragraphs([(0.3, regions.polygon((0, 0, 230, 100))), title, fragment, *lines])
+    def seen(scale, *box):
+        return paddle.Detection(regions.polygon(box), None, scale)
+
+    lines = [seen(1.0, 10, y, 210, y + 24) for y in (10, 35, 60)]
+    title, fragment = seen(0.3, 0, 200, 600, 320), seen(1.0, 20, 220, 120, 250)
+    kept = paddle._without_paragraphs([seen(0.3, 0, 0, 230, 100), title, fragment, *lines])
     assert [id(line) for line in kept] == [id(line) for line in (title, fragment, *lines)]

@@ -117,7 +117,7 @@ def test_the_compact_dewarpers_loss_is_the_same_on_jax():
 
 @pytest.mark.parametrize("paper", ["dewarp", "quality"])
 def test_the_compact_recipe_starts_from_the_shipped_weights(paper, tmp_path, command):
-    options = "--recipe", "compact", "--init", "shipped", "--steps", 2, "--batch", 2, "--rate", 1e-9, "--workers", 0
+    options = "--recipe", "compact", "--init", "shipped", "--steps", 2, "--batch", 2, "--rate", 1e-9, "--workers", 0, "--no-validate"
     command(f"{paper}.train", *options, "--out", tmp_path)
     shipped, tuned = (models(paper).load(folder) for folder in (None, tmp_path))
     for a, b in zip(shipped.get_weights(), tuned.get_weights(), strict=True):
@@ -126,6 +126,7 @@ def test_the_compact_recipe_starts_from_the_shipped_weights(paper, tmp_path, com
 
 def test_the_same_command_resumes_after_a_kill(tmp_path, command, examples):
     arguments = ["textremoval.train", "--recipe", "smoke", "--steps", "1000", "--batch", "1", "--out", str(tmp_path)]
+    arguments += ["--workers", "0", "--set", "loss_weights.adversarial=0", "network.steps=1", "schedule.echo=8"]
     with subprocess.Popen([sys.executable, "-m", *arguments], cwd=examples.parent, stderr=subprocess.DEVNULL) as run:
         while not (tmp_path / "checkpoint.npz").exists() and run.poll() is None:
             time.sleep(0.05)

@@ -20,7 +20,7 @@ MODELS = ModelStore(
     shipped=Path(__file__).parent / "weights",
     designs=(GeneratorConfig, CompactConfig, format1.WideGeneratorConfig),
     graph=_graph,
-    graph_version=5,
+    graph_version=6,
     format1_config=format1.config,
     format1_layout=format1.layout,
 )

@@ -35,7 +35,7 @@ def tally(truths: ArrayLike, detections: ArrayLike, ignored: ArrayLike = ()) -> 
     recalled = precise = float(single.sum())
     for i in np.flatnonzero(free_truths):
         parts = free & (p[i] >= PRECISION)
-        if r[i, parts].sum() >= RECALL:
+        if (r[i] > 0).sum() > 1 and r[i, parts].sum() >= RECALL:
             credit = SPLIT if parts.sum() > 1 else 1.0
             recalled, precise = recalled + credit, precise + credit * parts.sum()
             free_truths[i], free = False, free & ~parts
