@@ -1,8 +1,14 @@
 """What redaction leaves and loses, judged on the known ink of seeded pages: `python -m benchmarks.leaks`."""
 
+import json
+import tempfile
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import numpy as np
 
@@ -12,9 +18,10 @@ from common.io import images, regions
 from common.io.files import find
 from common.reports import tables
 from common.synth.assets import Assets, bundled_fonts
-from inkwright import Redactor
+from inkwright import Finding, Redaction, Redactor
 from inkwright.redaction import outlined
 
+Redact = Callable[[np.ndarray, list[str]], Redaction]
 _TRACE = 0.5  # of an average character's ink; a secret of which more is left has leaked
 _HARMED = 0.1  # of a word's ink
 # The families of text fonts that `common.synth.gather` fetches.
@@ -40,20 +47,54 @@ def judge(page: private_pages.Page, erased: np.ndarray) -> tuple[list[str], list
     return leaks, [text for text, secret, share in shares if not secret and share > _HARMED]
 
 
+@contextmanager
+def _presidio(python: Path) -> Iterator[Redact]:
+    """It calls every page reliable."""
+    line = [str(python), "-I", str(Path(__file__).with_name("presidio_boxes.py"))]
+    with tempfile.TemporaryDirectory() as folder, Popen(line, stdin=PIPE, stdout=PIPE, text=True) as peer:
+
+        def redact(image: np.ndarray, words: list[str]) -> Redaction:
+            assert peer.stdin and peer.stdout
+            images.save(path := Path(folder, "page.bmp"), image)
+            print(json.dumps([str(path), words]), file=peer.stdin, flush=True)
+            found = tuple(Finding("", regions.polygon(box)) for box in json.loads(peer.stdout.readline()))
+            return Redaction(image, found, "", (), frozenset())
+
+        yield redact
+
+
+@lru_cache(2)
+def _redactor(words: tuple[str, ...]) -> Redactor:
+    return Redactor(words=words)
+
+
 def main(
-    count: int = 200, seed: int = 0, fonts: Path | None = None, photos: Path | None = None, out: Path | None = None
+    count: int = 200,
+    seed: int = 0,
+    fonts: Path | None = None,
+    photos: Path | None = None,
+    presidio: Path | None = None,
+    out: Path | None = None,
 ) -> None:
     """Args:
     fonts: The folder that `common.synth.gather` filled.
     photos: What lies around the photographed pages.
+    presidio: A Python that has presidio-image-redactor, which is then measured in our place.
     out: Receives each page with a fault.
     """
-    faces, redactor = text_fonts(fonts), Redactor()
+    faces, assets = text_fonts(fonts), Assets(photos=photos)
+    pages = (private_pages.page(np.random.default_rng([seed, index]), faces, assets) for index in range(count))
+    ours = nullcontext(lambda image, words: _redactor(tuple(words)).redact(image))
+    with _presidio(presidio) if presidio else ours as redact:
+        redact(np.zeros((64, 64, 3), np.uint8), [])  # loading is not timed
+        _measure(redact, progress(pages, "Redacting", count), out)
+
+
+def _measure(redact: Redact, pages: Iterable[private_pages.Page], out: Path | None) -> None:
     totals: dict[str, Counter[str]] = defaultdict(Counter)
-    for index in progress(range(count), "Redacting", count):
-        page = private_pages.page(np.random.default_rng([seed, index]), faces, Assets(photos=photos))
-        chosen, started = Redactor(words=page.listed) if page.listed else redactor, time.perf_counter()
-        result = chosen.redact(page.image)
+    for index, page in enumerate(pages):
+        started = time.perf_counter()
+        result = redact(page.image, page.listed)
         seconds = time.perf_counter() - started
         leaks, harmed = judge(page, regions.draw((finding.box for finding in result.findings), page.image.shape))
         secrets = sum(secret for _, secret in page.texts)

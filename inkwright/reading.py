@@ -1,7 +1,7 @@
 """Reading all the text in a picture, on the flattened page if it is bent, and saying what could not be read."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache
 from typing import Literal, NamedTuple
 
 import cv2
@@ -92,6 +92,14 @@ def _outside(views: Sequence[View], shape: tuple[int, ...], share: float) -> Cal
     return test
 
 
+@cache
+def _cyrillic_greek() -> Speller:
+    return speller(Recognizer(MODELS.shipped / "cyrillic-greek"))
+
+
+_dewarper = cache(Dewarper)
+
+
 class PageReader:
     """PP-OCRv6 or our recogniser reads first. Lines that it is unsure of go to our reader of Cyrillic and Greek."""
 
@@ -99,17 +107,9 @@ class PageReader:
         self.spell = paddle.spell if reader == "rapidocr" else speller(Recognizer())
         self.alphabet = "".join(paddle.alphabet()) if reader == "rapidocr" else MODELS.read_config(None).alphabet
 
-    @cached_property
-    def _dewarper(self) -> Dewarper:
-        return Dewarper()
-
-    @cached_property
-    def _cyrillic_greek(self) -> Speller:
-        return speller(Recognizer(MODELS.shipped / "cyrillic-greek"))
-
     def spell_cyrillic_greek(self, crop: np.ndarray) -> paddle.Spelling:
         """Its confidence is squared, since it is too ready to take other scripts for its own."""
-        spelling = self._cyrillic_greek(crop)
+        spelling = _cyrillic_greek()(crop)
         return spelling._replace(confidence=spelling.confidence**2)
 
     def lines(self, rgb: np.ndarray, quads: Sequence[np.ndarray], known: Sequence[np.ndarray] = ()) -> list[Line]:
@@ -123,12 +123,14 @@ class PageReader:
         def is_text(line: Line) -> bool:
             """What shows only when it is stretched, and reads as nothing, is grain or a pattern."""
             detected = ((centres > line.quad.min(0)) & (centres < line.quad.max(0))).all(1).any()
-            return bool(detected or (sum(map(str.isalnum, line.text)) >= 3 and line.confidence > 0.6))
+            return bool(
+                detected or (line.confidence > 0.6 and sum(map(str.isalnum, line.text)) >= (3 if is_read(line) else 9))
+            )
 
         return list(filter(is_text, found))
 
     def _flattened(self, rgb: np.ndarray, known: Sequence[np.ndarray]) -> View | None:
-        if max(rgb.shape) > MAX_SIDE or not (page := self._dewarper.flatten(rgb)).changed:
+        if max(rgb.shape) > MAX_SIDE or not (page := _dewarper().flatten(rgb)).changed:
             return None
         known = [page.to_page(polygon) for polygon in known]
         return View(page.image, self.lines(page.image, detect(page.image, known), known), page)

@@ -92,7 +92,19 @@ def test_fine_tuning_teaches_a_new_character(tmp_path, command, reader):
     for i, text in enumerate(texts):
         images.save(tmp_path / f"{i}.png", printed(text))
     (tmp_path / "labels.tsv").write_text("".join(f"{i}.png\t{text}\n" for i, text in enumerate(texts)), "utf-8")
-    options = "--recipe", "compact", "--init", "shipped", "--alphabet", "0123456789€", "--steps", 60, "--batch", 8, "--no-validate"
+    options = (
+        "--recipe",
+        "compact",
+        "--init",
+        "shipped",
+        "--alphabet",
+        "0123456789€",
+        "--steps",
+        60,
+        "--batch",
+        8,
+        "--no-validate",
+    )
     command("recognition.train", *options, "--data", tmp_path, "--out", tmp_path / "run", "--workers", 0)
     assert Recognizer(tmp_path / "run").read(printed("€508")).text == "€508" != reader.read(printed("€508")).text
 

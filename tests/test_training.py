@@ -117,7 +117,21 @@ def test_the_compact_dewarpers_loss_is_the_same_on_jax():
 
 @pytest.mark.parametrize("paper", ["dewarp", "quality"])
 def test_the_compact_recipe_starts_from_the_shipped_weights(paper, tmp_path, command):
-    options = "--recipe", "compact", "--init", "shipped", "--steps", 2, "--batch", 2, "--rate", 1e-9, "--workers", 0, "--no-validate"
+    options = (
+        "--recipe",
+        "compact",
+        "--init",
+        "shipped",
+        "--steps",
+        2,
+        "--batch",
+        2,
+        "--rate",
+        1e-9,
+        "--workers",
+        0,
+        "--no-validate",
+    )
     command(f"{paper}.train", *options, "--out", tmp_path)
     shipped, tuned = (models(paper).load(folder) for folder in (None, tmp_path))
     for a, b in zip(shipped.get_weights(), tuned.get_weights(), strict=True):

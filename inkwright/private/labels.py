@@ -119,6 +119,11 @@ def is_person(text: str) -> bool:
     )
 
 
+def is_street(text: str) -> bool:
+    """Whether a line next to an address is capitalised words with a house number."""
+    return is_address_line(text) and bool(re.fullmatch(r"\d{1,5}\w?,? \D{4,}.*|\D{4,} \d{1,4}\w?", text))
+
+
 def is_address_line(text: str) -> bool:
     """Whether a line under an address goes on with it: a postcode, or a few capitalised words."""
     if ":" in text or alone(text) or len(text) > 45 or (text.isdigit() and len(text) < 5):

@@ -159,8 +159,12 @@ def _labelled(layout: Layout, phrases: list[list[int]]) -> Iterator[tuple[list[i
         sure = label.marked or label.kind in ("secret", "address")
         if row and not headings and (beside := value(label.kind, row[0], sure)):
             yield beside
-            continue
+            if label.kind != "address" or labels.alone(layout.cells[layout.below.get(last, last)].text):
+                continue
+            sure = False  # "Bill to" often heads a block, with another block beside it
         cell = last
+        if label.kind == "address" and cell in layout.below and labels.is_person(layout.cells[layout.below[cell]].text):
+            sure = True
         while cell in layout.below and (under := value(label.kind, layout.below[cell], sure and cell == last)):
             yield (starts.get(under[0][0], under[0][:1]), under[1]) if headings else under
             cell = layout.below[cell]
@@ -169,14 +173,20 @@ def _labelled(layout: Layout, phrases: list[list[int]]) -> Iterator[tuple[list[i
 
 
 def _address_blocks(layout: Layout, found: list[Span]) -> Iterator[tuple[list[int], Match]]:
-    """The lines under an address that go on with it, and the name above it."""
+    """The lines above and under an address that belong to it, and the name above those."""
     for span in [x for x in found if x.kind == "address" and x.end >= len(layout.cells[x.cell].text) - 1]:
         cell = span.cell
-        above = layout.above.get(cell)
-        if above is not None and span.start == 0 and layout.offset(above, cell)[1] < _BLOCK_LEADING:
-            text = layout.cells[above].text
+        if span.start and labels.is_street(layout.cells[cell].text):
+            yield [cell], Match("address", 0, span.end)
+        while cell in layout.above and layout.offset(layout.above[cell], cell)[1] < _BLOCK_LEADING:
+            text = plain(layout.cells[cell := layout.above[cell]].text)
+            if labels.is_street(text):
+                yield [cell], Match("address", 0, len(text))
+                continue
             if labels.is_person(text):
-                yield [above], Match("name", 0, len(text))
+                yield [cell], Match("name", 0, len(text))
+            break
+        cell = span.cell
         for _ in range(_ADDRESS_LINES):
             along, down = layout.offset(cell, layout.below[cell]) if cell in layout.below else (0, np.inf)
             if down > _BLOCK_LEADING or (abs(along) > 1 and not span.start and layout.in_table(layout.below[cell])):

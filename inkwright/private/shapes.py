@@ -35,6 +35,7 @@ _DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d"
 _HARMLESS = re.compile(
     r"(?<![\d+])(?<!\d[-./,])(?:"
     rf"{_DAY}([-./]){_DAY}\1{_YEAR}|{_YEAR}([-./]){_DAY}\2{_DAY}|{_DAY}/{_DAY}/\d\d|{_YEAR} ?[-/] ?{_YEAR}"  # dates
+    rf"|{_YEAR}(?: ?{_YEAR}){{2,}}"  # along a chart's axis
     r"|[0-2]?\d:[0-5]\d(?::[0-5]\d)?"  # times
     r"|\d{1,3}(?:,\d{3})+\.\d\d|\d{1,3}(?:\.\d{3})+,\d\d|\d{1,6}[.,]\d\d|(?<=[$€£¥])\d[\d,.]*"  # amounts
     r")(?![-./,]?\d)"
