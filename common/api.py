@@ -1,7 +1,9 @@
 """`build_model`, `load_model` and `dataset`, which each paper's package offers to Keras users. Imports no Keras."""
 
+import importlib
 import os
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,7 +24,11 @@ Folder = str | os.PathLike[str]
 class KerasApi:
     recipes: Mapping[str, Recipe[Any]]
     models: store.ModelStore
-    source: Callable[[Any, Any], Any]  # the paper's batches, from a recipe and the options of its train command
+    data_module: str  # its `source` gives the paper's batches, from a recipe and the options of the train command
+
+    def __post_init__(self) -> None:
+        if "keras" in sys.modules:  # it costs nothing then, and `keras.saving.load_model` needs it
+            self.register()
 
     def build_model(self, recipe: str = "paper", *overrides: str) -> "Network":
         """A recipe's network, with new weights. An override is such as "network.steps=3"."""
@@ -74,4 +80,5 @@ class KerasApi:
         paths: dict[str, Any] = {name: Path(path) for name, path in given.items() if path}
         size = batch_size or chosen.schedule.batch
         options = Options(recipe, synthetic=synthetic, steps=batches, batch=size, seed=seed, **paths)
-        return Batches(self.source(chosen, options), chosen.network.inputs, batches, size, seed, repeat)
+        source = importlib.import_module(self.data_module).source(chosen, options)
+        return Batches(source, chosen.network.inputs, batches, size, seed, repeat)

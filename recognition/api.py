@@ -1,23 +1,10 @@
 """Every recipe, and the functions for Keras users. Imports no Keras."""
 
-import sys
-from typing import Any
-
 from common.api import KerasApi
 from recognition import config
 from recognition.compact.config import COMPACT
 from recognition.store import MODELS
 
 RECIPES = {"compact": COMPACT, **config.RECIPES}
-
-
-def _source(recipe: config.Recipe, options: Any) -> Any:
-    from recognition import data
-
-    return data.source(recipe, options)
-
-
-_API = KerasApi(RECIPES, MODELS, _source)
+_API = KerasApi(RECIPES, MODELS, "recognition.data")
 build_model, load_model, save_model, dataset = _API.build_model, _API.load_model, _API.save_model, _API.dataset
-if "keras" in sys.modules:  # it costs nothing then, and `keras.saving.load_model` needs it
-    _API.register()
