@@ -166,14 +166,18 @@ def detect(rgb: np.ndarray, known: Sequence[np.ndarray] = ()) -> list[np.ndarray
     return paddle.detect(blank, MOST_PIXELS)
 
 
+def _is_print(rgb: np.ndarray, line: Line) -> bool:
+    """Whether it is long, has gaps between its marks, and has a ground of about one colour, as a texture has not."""
+    if max(line.length, line.height) < _LONG * min(line.length, line.height):
+        return False
+    crop = regions.crop(rgb, line.quad).astype(int)
+    on_ground = np.abs(crop - np.median(crop, 0)).max(2) < 32
+    return bool(np.mean(line.profile != lines.INK) > _GAPS and on_ground[[0, -1]].mean() > 0.6)
+
+
 def _unread(views: Sequence[View]) -> list[np.ndarray]:
     """The long lines that are read in no view."""
     doubtful = [
-        view.in_picture(line.quad)
-        for view in views
-        for line in view.lines
-        if not is_read(line)
-        and np.mean(line.profile != lines.INK) > _GAPS
-        and max(line.length, line.height) > _LONG * min(line.length, line.height)
+        view.in_picture(x.quad) for view in views for x in view.lines if not is_read(x) and _is_print(view.rgb, x)
     ]
     return list(filter(_outside(views, views[-1].rgb.shape, 0.5), doubtful)) if doubtful else []

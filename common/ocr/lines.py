@@ -80,11 +80,12 @@ class Line(NamedTuple):
     def cells(self) -> Iterator["Line"]:
         """The line, cut at each upright rule and wide blank: a detector takes a table's row for one line."""
         unit, steps = self.height / max(self.length, 1), len(self.profile)
-        low = 0.0
+        pitch = float(np.median(np.diff(self.positions))) if len(self.positions) > 3 else 0.0
+        low, wide = 0.0, max(_CELL_GAP * unit, min(1.8 * pitch, 1.3 * unit))  # a typewriter's space is wider
         cuts = [
             (start, end)
             for start, end in self.gaps()
-            if end - start > _CELL_GAP * unit or RULE in self.profile[round(start * steps) : round(end * steps)]
+            if end - start > wide or RULE in self.profile[round(start * steps) : round(end * steps)]
         ]
         for start, end in [*cuts, (1.0, 1.0)]:
             spare = min(0.25 * unit, (end - start) / 3)

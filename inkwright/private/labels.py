@@ -33,6 +33,7 @@ _LABELS = {  # in English, and the commonest in German, French, Spanish and Ital
     r"|(?:pré)?nom|nombre|apellidos?|cognome|姓名",
 }
 _ANY_LABEL = "|".join(f"(?P<{kind}>{words})" for kind, words in _LABELS.items())
+_ANY_LABEL = re.sub(r"(?<=[a-z)]) (?=[a-z])", " ?", _ANY_LABEL)  # OCR drops spaces
 _LABEL = re.compile(rf"(?<![a-z0-9])(?:{_ANY_LABEL})(?![a-z])[\"'*]?(?P<mark> ?[:=]+| is\b| -(?= ))? *", re.IGNORECASE)
 _NEXT_LABEL = re.compile(r" +[A-Z][A-Za-z.-]*(?: [a-z]+){0,2} ?:(?!//)|[,;] +[\"']?\w+[\"']? ?[:=]")
 

@@ -12,7 +12,8 @@ from common.ocr.matching import Match, with_digits
 _LETTER = r"A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ"  # with accents, Greek and Cyrillic; Chinese around an address is no part of it
 _LOCAL, _HOST = rf"[{_LETTER}\d_.%+'-]", rf"[{_LETTER}\d_-]"
 _EMAIL = re.compile(
-    rf"(?<!{_LOCAL}){_LOCAL}+(?:@{_HOST}*(?:[.,]?{_HOST}| ?\. ?(?-i:[a-z]{{2,3}})\b)*"
+    rf"(?<!{_LOCAL}){_LOCAL}+(?:@{_HOST}++ (?-i:com|net|org|de|fr|uk|nl|io)\b"  # OCR drops a full stop too
+    rf"|@{_HOST}*(?:[.,]?{_HOST}| ?\. ?(?-i:[a-z]{{2,3}})\b)*"
     rf"|(?: ?[@©®] ?| ?[(\[]at[)\]] ?)(?=\d*[a-z]){_HOST}+(?: ?\. ?[a-z]{{2,}})+)",
     re.IGNORECASE,
 )
@@ -69,24 +70,25 @@ _STREET_KIND = "|".join(
     word for street in _STREETS for word in (street.title(), street.upper(), *[street] * (street[0] in "cpsw"))
 )
 POSTCODE = (
-    r"[A-Z]{1,2}[\dOI][A-Z\d]? ?[\dOI][A-Z]{2}\b"  # United Kingdom
+    r"[A-Z]{1,2}[\dOoI][A-Z\d]? ?[\dOoI][A-Z]{2}\b"  # United Kingdom
     r"|[A-Z]\d[A-Z] ?\d[A-Z]\d\b"  # Canada
     r"|[A-Z]{2,3},? \d{4,5}(?:-\d{4})?(?!\d)"  # the United States and Australia
     rf"|\d{{4,5}}(?: ?[A-Z]{{2}})? {_CAPITALISED}"  # most of Europe
 )
 _UNIT = r"(?i:flat|apt\.?|apartment|unit|suite|ste\.?|floor) ?#?\d\w*"
 _STREET_SHAPES = (
-    rf"(?:{_UNIT},? )?\d{{1,5}}[A-Za-z]?,? ?(?:(?:{_CAPITALISED}|\d+(?:st|nd|rd|th)) ){{1,4}}(?:{_STREET_KIND})\b\.?",
+    rf"(?:{_UNIT},? )?\d{{1,5}}[A-Za-z]?,? ?"
+    rf"(?:(?:{_CAPITALISED}|\d+(?:st|nd|rd|th)) |[A-Z][a-z]++(?=[A-Z])){{1,4}}(?:{_STREET_KIND})\b\.?",
     rf"[A-ZÄÖÜ][{_LETTER}-]+ ?(?i:stra(?:ß|ss|b)e|str\.|weg|platz|allee|gasse|straat|laan|vej) ?\d{{1,4}}[a-z]?\b",
     r"\d{1,4}(?: bis)?,? (?i:rue|avenue|boulevard|chemin|impasse|allée|quai) (?:(?:des?|du|la|l'|d') ?){0,2}"
     rf"{_CAPITALISED}(?: {_CAPITALISED})?",
     rf"(?:Calle|Avenida|Plaza|Paseo|Via|Viale|Piazza|Corso|Rua|[Uu]l\.) (?:[{_LETTER}']+,? ){{1,4}}\d{{1,4}}\b",
     r"(?i:p\.? ?o\.? box|postfach) \d+",
     rf"(?:{_CAPITALISED},? ){{1,3}}[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}}\b",  # a town with its postcode
-    rf"(?:{_CAPITALISED} ){{0,2}}{_CAPITALISED}, [A-Z]{{2}} \d{{5}}(?:-\d{{4}})?(?!\d)",
+    rf"(?:{_CAPITALISED} ){{0,2}}{_CAPITALISED}, ?[A-Z]{{2}} ?\d{{5}}(?:-\d{{4}})?(?!\d)",
 )
 _ADDRESS = re.compile(
-    rf"(?<!\w)(?:{'|'.join(_STREET_SHAPES)})"
+    rf"(?:(?<!\w)|(?<=[a-z])(?=\d))(?:{'|'.join(_STREET_SHAPES)})"
     rf"(?:,? (?:{_UNIT}|{POSTCODE})|,(?: (?![A-Z]{{2}} \d){_CAPITALISED})+(?<!\.)| {_CAPITALISED}(?=,))*"
 )
 
@@ -176,4 +178,5 @@ def find(text: str) -> Iterator[Match]:
     for found in _NUMBER.finditer(versions[1]):
         if kind := _number_kind(found[0], bool(CUE.search(text[max(0, found.start() - 20) : found.start()]))):
             yield Match(kind, *found.span())
-    yield from (Match("address", *found.span()) for found in _ADDRESS.finditer(text))
+    zeros = re.sub(r"(?<=\d)[Oo]+\b", lambda run: "0" * len(run[0]), text)
+    yield from (Match("address", *found.span()) for version in (text, zeros) for found in _ADDRESS.finditer(version))
