@@ -13,6 +13,7 @@ from helpers import PAPERS, close
 import textremoval
 from common.errors import UsageError
 from common.io import images
+from recognition import Recognizer
 
 STAGES = {"textremoval": "stroke_mask_1", "recognition": "stage_1_block_1", "dewarp": "E2", "quality": "F"}
 
@@ -71,4 +72,5 @@ def test_the_example_builds_fits_saves_exports_and_gets_an_answer(tmp_path, exam
         [sys.executable, examples / "keras_workflow.py"], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert images.load(tmp_path / "out/erased.png").shape == images.load(examples / "word.png").shape
+    wanted = Recognizer(tmp_path / "out/model").read(examples / "word.png").text
+    assert done.stdout.splitlines()[-1] == f"It reads: {wanted}"
