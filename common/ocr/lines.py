@@ -190,7 +190,7 @@ def joined(quads: Sequence[np.ndarray], usual: np.ndarray) -> list[np.ndarray]:
             if (
                 paddle.thickness(whole)
                 < 1.2 * max(height, before := math.dist(*result[i][[0, 3]]))
-                < 2 * min(height, before)
+                < 3 * min(height, before)
             ):
                 result[i] = _ways(paddle.clockwise(whole), _axes(quad))[0]
                 break
