@@ -160,9 +160,11 @@ class PageReader:
 
 def detect(rgb: np.ndarray, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
     """The lines outside the known polygons."""
-    blank = rgb.copy() if len(known) else rgb
+    if not len(known):
+        return paddle.detect(rgb, MOST_PIXELS)
+    blank, paper = rgb.copy(), np.median(rgb[::16, ::16], (0, 1)).tolist()
     for polygon in known:
-        cv2.fillPoly(blank, [regions.corners(polygon)], np.median(rgb[::16, ::16], (0, 1)).tolist())
+        cv2.fillPoly(blank, [regions.corners(polygon)], paper)
     return paddle.detect(blank, MOST_PIXELS)
 
 

@@ -26,8 +26,8 @@ def _contrast(rgb: np.ndarray) -> np.ndarray:
     return _strongest_channel(cv2.absdiff(rgb, cv2.resize(cv2.medianBlur(cells, 5), rgb.shape[1::-1])))
 
 
-def without_rules(ink: np.ndarray, length: int = _RULE) -> np.ndarray:
-    level, upright = (cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(x, np.uint8)) for x in ((1, length), (length, 1)))
+def without_rules(ink: np.ndarray) -> np.ndarray:
+    level, upright = (cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(x, np.uint8)) for x in ((1, _RULE), (_RULE, 1)))
     return np.asarray(cv2.subtract(ink, regions.grow(level | upright, 1)))
 
 
@@ -78,13 +78,13 @@ def _cost(box: np.ndarray, thickness: float) -> float:
     return float(np.prod(_scale(thickness) * (box[2:] - box[:2] + 12) + (16, 48)))
 
 
-def overlooked(rgb: np.ndarray, known: Sequence[np.ndarray], budget: float = _BUDGET) -> list[np.ndarray]:
+def overlooked(rgb: np.ndarray, known: Sequence[np.ndarray]) -> list[np.ndarray]:
     """The lines that the detector finds among the other marks, when those are enlarged and their contrast stretched."""
-    found: list[np.ndarray] = []
+    found, budget = list[np.ndarray](), float(_BUDGET)
     for box, thickness in patches(rgb, known):
-        if _cost(box, thickness) > budget:
+        if (cost := _cost(box, thickness)) > budget:
             continue
-        budget -= _cost(box, thickness)
+        budget -= cost
         x0, y0, x1, y1 = np.maximum(box + np.array([-6, -6, 6, 6]), 0)
         shown = _stretched(rgb[y0:y1, x0:x1])
         for quad in known:
