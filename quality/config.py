@@ -51,6 +51,12 @@ class Recipe(recipes.Recipe[DsiqaConfig]):
 
 # The paper states no optimiser; this is MANIQA's.
 PAPER = Recipe(DsiqaConfig(), Schedule(30_000, 8, "adam", 1e-5, weight_decay=1e-5, shape="one_cycle"), LOSS_WEIGHTS)
+REDUCED = Recipe(  # every part of the paper, in the shapes of ViT-Ti/16 and ResNet-18, with a schedule for minutes
+    DsiqaConfig(width=192, heads=3, resnet_blocks=(2, 2, 2, 2), bottleneck=False),
+    Schedule(3000, 24, "adam", 2e-4, weight_decay=0.05, clip=1.0, shape="one_cycle", mixed=True),
+    LOSS_WEIGHTS,
+    crops=2,
+)
 _NARROW = DsiqaConfig(heads=2, mlp_ratio=2, taps=(0, 1), resnet_blocks=(1, 1, 1, 1), bottleneck=False)
 SMALL = Recipe(  # the paper's design, small enough to compare its variants on a CPU
     replace(_NARROW, crop=128, width=64, resnet_widths=(8, 16, 32, 32)),
@@ -75,5 +81,6 @@ def ablations(base: Recipe) -> dict[str, Recipe]:
 RECIPES = {
     **ablations(PAPER),
     "smoke": SMOKE,
+    **{f"reduced_{name}": recipe for name, recipe in ablations(REDUCED).items()},
     **{f"small_{name}": recipe for name, recipe in ablations(SMALL).items()},
 }

@@ -19,13 +19,12 @@ from common.io.files import read_lines, replacing
 from common.metrics.fidelity import ssim
 from common.metrics.text import character_accuracy
 from common.ocr import paddle, tesseract
-from common.synth import damage, pages
-from common.synth.assets import Assets, log_uniform
-from common.synth.textless import without_text
-from quality import datasets
+from common.synth import damage
+from common.synth.assets import Assets
+from quality import blocks, datasets
 
 FORMAT = 1
-LINE = 40  # em
+_ENLARGED_EM = 12  # px; of 10 pt print on A4, at the 736 px across that RapidOCR gives a page at least
 Engine = Callable[[np.ndarray], str]
 
 
@@ -58,6 +57,8 @@ class Settings:
     A strip, such as 1100 144, also shows how OCR fails on long lines; it is cut shorter where the print is small."""
     pages: Path | None = None
     """Your own pages, each with a text file of its name, in place of generated ones."""
+    flat_pages: Path | None = None
+    """Sharp pages without text files. Some blocks are cut from them, and their text is what OCR reads before the damage."""
     as_is: bool = False
     """Label your pages once each, without damage."""
     engine: Literal["rapidocr", "tesseract"] = "rapidocr"
@@ -68,8 +69,7 @@ class Settings:
 
 
 def _text_size(page: np.ndarray) -> float:
-    sides = [np.linalg.norm(quad[0] - quad[3]) for quad in paddle.detect(images.shrink(page, 1000))]
-    return 0.65 * float(np.median(sides)) * max(1, max(page.shape) / 1000) if sides else 20.0
+    return blocks.em_of([quad * max(1, max(page.shape) / 1000) for quad in paddle.detect(images.shrink(page, 1000))])
 
 
 def sample(
@@ -77,7 +77,7 @@ def sample(
 ) -> tuple[np.ndarray, dict[str, str | float]]:
     """An image and its row of labels.csv."""
     rng, assets = np.random.default_rng([settings.seed, index]), Assets(settings.fonts, settings.photos, settings.words)
-    shape, block = (settings.size[1], settings.size[0]), not user_pages and min(settings.size) < 500
+    shape, block = (settings.size[1], settings.size[0]), not user_pages and blocks.is_block(settings.size)
     row: dict[str, str | float] = {"document": f"{settings.seed}-{index}"}
     if user_pages:
         example = user_pages[np.random.default_rng(settings.seed).permutation(len(user_pages))[index % len(user_pages)]]
@@ -85,31 +85,20 @@ def sample(
         clean, truth = images.load_rgb(example.path), " ".join(read_lines(example.text))
         image, em, row["document"] = clean, 20 if settings.as_is else _text_size(clean), example.document
     else:
-        em = round(
-            log_uniform(rng, 11, 46) if rng.random() < 0.82 else log_uniform(rng, *((4, 64) if block else (6, 40)))
-        )
-        if block and shape[1] > 500:  # a strip across a page: larger print, and lines no longer than a book's
-            em = round(1.25 * em)
-            shape = shape[0], int(np.clip(LINE * em, 288, shape[1]))
-        if block and rng.random() < 0.14:
-            clean, truth, row["text_area"] = without_text(rng, assets, shape), "", 0.0
-        else:
-            twice = 2 if em < 14 else 1  # small print is drawn large and reduced, as a camera would, without hinting
-            margin = 3 if block else min(shape) // 10
-            page = pages.running_text(rng, assets, (twice * shape[0], twice * shape[1]), twice * em, twice * margin)
-            clean, truth = images.resized(page.image, shape), " ".join(content for content, _ in page.texts)
-            row["text_area"] = min(
-                1.0, sum(1.2 * em * (box[2] - box[0]) / twice for _, box in page.texts) / clean[..., 0].size
-            )
+        clean, truth, em, row["text_area"] = blocks.draw(rng, assets, shape, settings.flat_pages)
         image = damage.capture(rng, clean)
     if not settings.as_is:
         harmed, names, reasons = damage.damage(rng, image, em)
         row |= {"appearance": appearance(harmed, image), "damage": " ".join(names), "reasons": " ".join(reasons)}
         image = harmed
     if truth:
-        reading = (
-            tesseract.read(image) if settings.engine == "tesseract" else paddle.read_text(image, enlarge=not block)
+        # RapidOCR enlarges a small page, and a block is read as it would be in a page of usual print.
+        seen = (
+            cv2.resize(image, None, fx=_ENLARGED_EM / em, fy=_ENLARGED_EM / em)
+            if block and em < _ENLARGED_EM
+            else image
         )
+        reading = tesseract.read(seen) if settings.engine == "tesseract" else paddle.read_text(seen, enlarge=not block)
         row["accuracy"] = accuracy(reading, truth)
         if "appearance" in row:
             row["score"] = 0.8 * float(row["accuracy"]) + 0.2 * float(row["appearance"])
@@ -122,7 +111,7 @@ def _start(settings: Settings) -> int:
     wanted = json.dumps({"format": FORMAT, **asdict(settings), "out": None, "count": None}, default=str)
     if not record.exists() and any(settings.out.glob("[!.]*")):
         raise UsageError(f"{settings.out}: is not empty; choose another --out")
-    if record.exists() and json.loads(record.read_bytes()) != json.loads(wanted):
+    if record.exists() and {"flat_pages": None} | json.loads(record.read_bytes()) != json.loads(wanted):
         raise UsageError(f"{settings.out}: was started with other settings (see {record.name}); choose another --out")
     with replacing(record) as temporary:
         temporary.write_text(wanted)

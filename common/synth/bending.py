@@ -10,7 +10,7 @@ from common.synth.assets import Rng, log_uniform, pick
 
 NODES = 64
 _FINE = 2 * NODES - 1  # the nodes of the surface, so that creases are lit sharply
-_KINDS = "plane", "curl", "curl", "book", "book", "fold", "fold", "folds", "folds", "crumple", "crumple", "crumple"
+_KINDS = "plane", "curl", "curl", "book", "book", "fold", "fold", "folds", "folds", "fan", *["crumple"] * 4
 CAREFUL_SHARE = 0.14  # of photos, taken from straight above a sheet that lies nearly flat
 _STEPS = np.linspace(-1, 1, 129)
 
@@ -54,14 +54,32 @@ def relief(rng: Rng, side: int, cells: float) -> np.ndarray:
     return cv2.warpAffine(field, view, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT) / np.float32(cells)
 
 
+def ridges(rng: Rng, side: int, count: int) -> np.ndarray:
+    """Heights of a sheet whose side is 1, where it has buckled: sharp crests and furrows that die out at both ends."""
+    x, y = np.meshgrid(*[np.linspace(0, 1, side, dtype=np.float32)] * 2, sparse=True)
+    heights = np.zeros((side, side), np.float32)
+    for _ in range(count):
+        (x0, y0), angle, length = rng.random(2).tolist(), rng.uniform(0, np.pi), rng.uniform(0.08, 0.5)
+        cos, sin = float(np.cos(angle)), float(np.sin(angle))
+        along = (x - x0) * cos + (y - y0) * sin
+        across = (y - y0) * cos - (x - x0) * sin + rng.normal(0, 0.25) * np.abs(along)  # a crest has a kink
+        near, far = (length * log_uniform(rng, 0.08, 0.5) for _ in range(2))
+        tent = np.maximum(0, 1 - np.abs(along) / length - np.maximum(across / near, -across / far))
+        heights += tent * (min(near, far) * rng.uniform(0.4, 1) * pick(rng, (1, 1, -1)))
+    return heights
+
+
 def _crumple(rng: Rng, points: np.ndarray, steepness: float) -> None:
-    """Raise facets of three sizes. The sheet draws in where they are steep; most of its mean shrinking is left out."""
+    """Raise facets of three sizes, and ridges. The sheet draws in where it is steep, less most of its mean shrinking."""
     sizes = (
         (rng.uniform(2, 4), 0.8),
         (rng.uniform(5, 9), rng.uniform(0.4, 1)),
         (rng.uniform(11, 20), rng.uniform(0, 0.8)),
     )
     heights = sum((steepness * share * relief(rng, _FINE, cells) for cells, share in sizes), np.zeros_like(points[2]))
+    if steepness > 0.05 and rng.random() < 0.75:
+        uneven = cv2.resize(rng.uniform(0.1, 1.2, (3, 3)).astype(np.float32), heights.shape)
+        heights = heights * uneven + ridges(rng, _FINE, int(rng.integers(4, 22))) * rng.uniform(0.4, 1)
     points[2] += heights
     for plane, axis in ((0, 1), (1, 0)):
         slack = cv2.blur(
@@ -92,19 +110,33 @@ def _surface(rng: Rng, aspect: float, kind: str) -> tuple[np.ndarray, int]:
         crease = np.tanh((_STEPS - rng.uniform(-0.42, 0.42)) / log_uniform(rng, 0.002, 0.02))
         angle = rng.normal(0, 0.33 if kind == "fold" else 0.2)
         _bend(points, flat, direction(0.75 if kind == "fold" else 0.3), angle * (crease - crease[32:97].mean()))
+    hub = half * rng.permutation([pick(rng, (-1, 1)), rng.uniform(-1, 1)])
+    for _ in range(rng.integers(3, 7) if kind == "fan" else 0):  # folds that meet at one point of the edge
+        angle = rng.uniform(0, np.pi)
+        crease = np.tanh((_STEPS - hub @ (np.cos(angle), np.sin(angle))) / log_uniform(rng, 0.002, 0.01))
+        _bend(points, flat, angle, rng.normal(0, 0.2) * (crease - crease[32:97].mean()))
     if kind == "crumple" or rng.random() < (0.4 if kind == "folds" else 0.15):
         _crumple(rng, points, rng.uniform(0.08, 0.4) if kind == "crumple" else 0.035)
     return points, spine
 
 
+def cast_shadow(rng: Rng, heights: np.ndarray) -> np.ndarray:
+    """In 0..1: where a surface, whose side is 1, hides a low lamp from itself."""
+    turns, side = int(rng.integers(4)), len(heights)
+    raised = np.rot90(heights, turns) + np.linspace(0, log_uniform(rng, 0.15, 0.8), side, dtype=np.float32)
+    return np.rot90(np.clip((np.maximum.accumulate(raised, 1) - raised) * log_uniform(rng, 60, 400), 0, 1), -turns)
+
+
 def _shade(rng: Rng, points: np.ndarray) -> np.ndarray:
-    """The light of two lamps, which are sometimes of different colours."""
+    """The light of two lamps, which are sometimes of different colours, and the sheet's shadows on itself."""
     (ax, ay, az), (bx, by, bz) = np.gradient(points, axis=2), np.gradient(points, axis=1)
     normals = cv2.merge([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
     normals /= np.sqrt(cv2.transform(normals * normals, np.ones((1, 3))))[..., None]
     lamps = np.c_[rng.normal(0, log_uniform(rng, 0.4, 1.4), (2, 2)), np.ones(2)]
     colours = np.exp(rng.normal(0, 0.05 if rng.random() < 0.75 else 0.7, (3, 2))) * (1, rng.uniform(0, 0.8))
     lit = cv2.transform(np.maximum(cv2.transform(normals, lamps), 0), colours / colours.sum(1, keepdims=True))
+    if rng.random() < 0.5:
+        lit *= 1 - cast_shadow(rng, points[2])[..., None] * (rng.uniform(0.2, 0.7) * rng.uniform(0.75, 1, 3))
     diffuse = rng.uniform(0.25, 0.85)
     return np.asarray(1 - diffuse + lit * (diffuse / max(float(lit.max()), 1e-3)), np.float32)
 

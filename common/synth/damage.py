@@ -128,8 +128,21 @@ def _blotted(rng: Rng, image: np.ndarray, em: float, strength: float) -> np.ndar
     return images.to_rgb(clear * np.uint8(255))
 
 
+def _worn(rng: Rng, image: np.ndarray, em: float, strength: float) -> np.ndarray:
+    """A till's print: the head's dead dots leave pale streaks, and the ink fades in patches."""
+    rows, columns = image.shape[:2]
+    streaks = rng.random((1, int(columns / em * rng.uniform(3, 9)) + 1), np.float32) < 0.35 * strength
+    patches = np.clip(
+        strength * (0.6 + 0.5 * _field(rng, image.shape, 8)) + camera.noise(rng, (rows, columns), 0.15), 0, 1
+    )
+    lost = np.maximum(cv2.resize(streaks.astype(np.float32), (columns, rows)), patches)
+    paper = text.flat((rows, columns), np.median(image[::7, ::7], (0, 1)))
+    return text.over(image, paper, cv2.convertScaleAbs(lost, alpha=255))
+
+
 # In the order in which they happen: the harm, how often it is drawn, and its reason once it is this strong.
 HARMS: dict[str, tuple[Harm, int, str, float]] = {
+    "wear": (_worn, 2, "faint", 0.5),
     "aged": (_aged, 2, "", 1),
     "saturation": (_saturated, 1, "", 1),
     "defocus": (_defocus, 5, "blurry", 0.35),
@@ -143,15 +156,15 @@ HARMS: dict[str, tuple[Harm, int, str, float]] = {
     "noise": (_noisy, 3, "noisy", 0.25),
     "jpeg": (_compressed, 2, "noisy", 0.7),
     "binarisation": (_binarised, 4, "broken", 0.45),
-    "blots": (_blotted, 7, "broken", 0.1),
+    "blots": (_blotted, 4, "broken", 0.1),
 }
-SMALL = 9  # px to the em
+SMALL = 7  # px to the em
 
 
 def damage(rng: Rng, image: np.ndarray, em: float) -> tuple[np.ndarray, list[str], list[str]]:
     """The page with none to three harms, some on a part of it only; their names; and the reasons to give for them."""
     odds = np.array([harm[1] for harm in HARMS.values()], float)
-    drawn = rng.choice(list(HARMS), pick(rng, (0, 1, 1, 1, 1, 1, 2, 2, 2, 3)), replace=False, p=odds / odds.sum())
+    drawn = rng.choice(list(HARMS), pick(rng, (0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 3)), replace=False, p=odds / odds.sum())
     names, reasons = [name for name in HARMS if name in drawn], {"small"} if em < SMALL else set()
     for name in names:
         harm, _, reason, enough = HARMS[name]

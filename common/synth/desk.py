@@ -12,16 +12,18 @@ from common.synth.assets import Assets, Rng, log_uniform
 def _wrinkles(rng: Rng, shape: tuple[int, ...], cells: int) -> np.ndarray:
     """The shading of crumpled cloth."""
     relief = bending.relief(rng, 128, cells)
+    if rng.random() < 0.5:  # in long, soft folds
+        relief = cv2.GaussianBlur(relief + 8 * bending.ridges(rng, 128, cells), (0, 0), rng.uniform(0.6, 2))
     slope = (relief[1:, 1:] - relief[:-1, :-1]) * (rng.choice([-256, 256]) * log_uniform(rng, 0.004, 0.04))
     return cv2.resize(np.clip(1 + slope, 0.5, 1.1).astype(np.float32), (shape[1], shape[0]))
 
 
 def _background(rng: Rng, assets: Assets, side: int, paper: np.ndarray) -> np.ndarray:
     shape, kind = (side, side, 3), rng.random()
-    if kind < 0.3:
+    if kind < 0.22:
         return text.photo_crop(rng, assets, shape, log_uniform(rng, 0.5, 3))
     if kind < 0.58:  # cloth, or more paper, of nearly the page's colour
-        cloth = text.gradient(rng, shape, paper * rng.uniform(0.72, 1.0) + rng.normal(0, 4, 3), 8)
+        cloth = text.gradient(rng, shape, paper * (1.05 - log_uniform(rng, 0.03, 0.35)) + rng.normal(0, 4, 3), 8)
         return camera.relight(cloth, cv2.merge([_wrinkles(rng, shape, int(rng.integers(3, 14)))] * 3))
     wood = np.array([1, 0.65, 0.35]) * rng.uniform(60, 220)
     desk = text.gradient(rng, shape, wood if rng.random() < 0.35 else text.colour(rng), 12)

@@ -34,13 +34,17 @@ class _Setter:
         kind = rng.random()
         paper = np.full(3, 255.0) if kind < 0.5 else 255 - rng.uniform(0, 45) * rng.uniform((0, 0.3, 0.5), 1)
         paper = paper if kind < 0.88 else text.colour(rng)
-        self.ink = np.full(3, rng.uniform(0, 70)) if paper.mean() > 130 else np.full(3, rng.uniform(215, 255))
+        self.ink = np.full(3, 130 * rng.random() ** 2) if paper.mean() > 130 else np.full(3, rng.uniform(215, 255))
+        self.ink = self.ink * min(1.0, paper.mean() / 230) if paper.mean() > 130 else self.ink
         self.accent = text.contrasting(rng, paper, 70) if rng.random() < 0.7 else self.ink
         self.paper, self.image, self.foreground = paper, text.flat(shape, paper), np.zeros(shape, np.uint8)
         self.lines: list[tuple[tuple[float, float], tuple[float, float]]] = []
         self.texts: list[tuple[str, tuple[int, int, int, int]]] = []
-        chinese = _plain_font(rng, assets, "az汉。") if rng.random() < 0.25 else None
-        self.chinese, self.font = bool(chinese), chinese or _plain_font(rng, assets, strings.PRINTABLE)
+        chinese = _plain_font(rng, assets, "az汉。") if rng.random() < 0.15 else None
+        latin = (
+            assets.font(rng, strings.PRINTABLE) if rng.random() < 0.2 else _plain_font(rng, assets, strings.PRINTABLE)
+        )
+        self.chinese, self.font = bool(chinese), chinese or latin
         self.pitch = round(em * rng.uniform(1.2, 1.9))
 
     def finished(self) -> Page:
@@ -198,16 +202,32 @@ def typeset(rng: Rng, assets: Assets, width: int = 800) -> Page:
     return page.finished()
 
 
+def _fixed_pitch_font(rng: Rng, assets: Assets) -> Font | None:
+    fonts = (assets.font(rng, strings.PRINTABLE) for _ in range(150))
+    return next((font for font in fonts if font and font.glyph("i", 40).advance == font.glyph("m", 40).advance), None)
+
+
 def running_text(rng: Rng, assets: Assets, shape: tuple[int, int], em: int, margin: int = 3) -> Page:
-    """One column of lines, so that their order is beyond doubt: dense as in a book, or sparse as on a form."""
-    page, sparse = _Setter(rng, assets, shape, em), rng.random() < 0.3
+    """One column of lines, so that their order is beyond doubt: as in a book, on a form, or on a till receipt."""
+    kind = pick(rng, ("book",) * 5 + ("form",) * 3 + ("receipt",) * 2)
+    page = _Setter(rng, assets, shape, em, capitals=kind == "receipt" and rng.random() < 0.7)
+    if kind == "receipt":
+        page.chinese, page.font = False, _fixed_pitch_font(rng, assets) or _plain_font(rng, assets, strings.PRINTABLE)
+    if rng.random() < 0.4:
+        page.pitch = round(em * rng.uniform(1.08, 1.3))
     width, first = shape[1] - 2 * margin, margin + em + int(rng.integers(em // 2 + 1))
     for y in range(first, shape[0] - margin - em // 4, page.pitch):
-        if not sparse:
+        if kind == "book":
             page.write(page.words(width), margin, y)
+        elif kind == "receipt" and rng.random() < 0.5 and width > 12 * em:
+            page.write(page.words((width - 7 * em) * rng.uniform(0.5, 1)), margin, y)
+            page.write(strings.amount(rng), margin + width, y, align=1)
         elif rng.random() < 0.6 or not page.texts:
             content, align = page.words(width * rng.uniform(0.3, 0.9)), pick(rng, (0, 0, 0.5, 1))
-            page.write(content if rng.random() < 0.6 else strings.amount(rng), margin + align * width, y, align=align)
-        elif rng.random() < 0.3:
+            if banner := kind == "form" and rng.random() < 0.15:
+                page.bar(0, y - em, shape[1], y - em + page.pitch, page.accent)
+            content = content if rng.random() < 0.6 else strings.amount(rng)
+            page.write(content, margin + align * width, y, colour=page.paper if banner else None, align=align)
+        elif rng.random() < 0.5:
             page.rule(0, y - em // 3, shape[1], y - em // 3)
     return page.finished()
