@@ -58,7 +58,7 @@ class Settings:
     pages: Path | None = None
     """Your own pages, each with a text file of its name, in place of generated ones."""
     flat_pages: Path | None = None
-    """Sharp pages without text files. Some blocks are cut from them, and their text is what OCR reads before the damage."""
+    """Sharp pages without text files. Some blocks are cut from them; their text is what OCR reads undamaged."""
     as_is: bool = False
     """Label your pages once each, without damage."""
     engine: Literal["rapidocr", "tesseract"] = "rapidocr"

@@ -70,7 +70,7 @@ def ridges(rng: Rng, side: int, count: int) -> np.ndarray:
 
 
 def _crumple(rng: Rng, points: np.ndarray, steepness: float) -> None:
-    """Raise facets of three sizes, and ridges. The sheet draws in where it is steep, less most of its mean shrinking."""
+    """Raise facets of three sizes, and ridges. The sheet draws in where it is steep; its mean shrinking is less."""
     sizes = (
         (rng.uniform(2, 4), 0.8),
         (rng.uniform(5, 9), rng.uniform(0.4, 1)),
