@@ -26,13 +26,17 @@ Method = Callable[[np.ndarray], np.ndarray]
 
 
 def show(
-    study: Study, score: Callable[[Method], tuple[Any, Iterable[np.ndarray]]], source: str, out: Path | None
+    study: Study,
+    score: Callable[[Method], tuple[ablation.Columns, Iterable[np.ndarray]]],
+    source: str,
+    out: Path | None,
 ) -> None:
-    """`score` gives a method's row, and its first results."""
+    """`score` gives a method's scores for each photo, and its first results."""
 
-    def measure(graph: Any) -> tuple[dict[str, float], list[np.ndarray]]:
-        row, tiles = score(partial(passes.one_pass, graph, graph.config))
-        scores = {name: row[name] for name in ("MS-SSIM", "LD (DIS)", "CER") if name in row}
+    def measure(graph: Any) -> tuple[ablation.Columns, list[np.ndarray]]:
+        columns, tiles = score(partial(passes.one_pass, graph, graph.config))
+        count = len(columns["MS-SSIM"])  # a set may have its text scored in some photos only
+        scores = {name: columns[name] for name in ("MS-SSIM", "LD (DIS)", "CER") if len(columns.get(name, ())) == count}
         return scores, [images.shrink(tile, 300) for tile in tiles][:6]
 
     title = f"Table 2: guidance and curvature. {source} The paper's are MS-SSIM, LD by SIFT flow and CER on DocUNet."

@@ -18,7 +18,7 @@ from common.metrics.geometry import distortion, ms_ssim
 from common.models import runtime
 from common.ocr import paddle, tesseract
 from common.reports import tables
-from common.reports.ablation import Study
+from common.reports.ablation import Columns, Study, means
 from common.reports.sheets import sheet
 from common.synth.assets import Assets
 from common.synth.desk import photographed_page
@@ -66,10 +66,9 @@ def _legible(text: str) -> dict[str, float]:
     return {"characters read": len(text), "words of 4 letters or more": len(re.findall(r"\b[^\W\d_]{4,}\b", text))}
 
 
-def compare(
-    methods: dict[str, Callable[[np.ndarray], np.ndarray]], samples: Iterable[Sample], reader: Reader | None
-) -> tuple[list[tables.Row], list[np.ndarray]]:
-    """A row for each method, and small copies of the first results."""
+def _scores(
+    methods: dict[str, ablations.Method], samples: Iterable[Sample], reader: Reader | None
+) -> tuple[dict[str, Columns], list[np.ndarray]]:
     scores: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in methods}
     truths: dict[int, str] = {}
     tiles: list[np.ndarray] = []
@@ -92,7 +91,15 @@ def compare(
         for name, row in zip(methods, rows, strict=True):
             for column, value in row.items():
                 scores[name][column].append(value)
-    return [{"method": name} | {key: float(np.mean(v)) for key, v in scores[name].items()} for name in methods], tiles
+    return {name: {key: np.array(values) for key, values in scores[name].items()} for name in methods}, tiles
+
+
+def compare(
+    methods: dict[str, ablations.Method], samples: Iterable[Sample], reader: Reader | None
+) -> tuple[list[tables.Row], list[np.ndarray]]:
+    """A row for each method, and small copies of the first results."""
+    scores, tiles = _scores(methods, samples, reader)
+    return [{"method": name} | means(columns) for name, columns in scores.items()], tiles
 
 
 def evaluate(
@@ -126,9 +133,9 @@ def evaluate(
             count,
         )
 
-    def score(method: ablations.Method) -> tuple[tables.Row, list[np.ndarray]]:
-        [row], tiles = compare({"": method}, samples(), read)
-        return row, tiles
+    def score(method: ablations.Method) -> tuple[Columns, list[np.ndarray]]:
+        scores, tiles = _scores({"": method}, samples(), read)
+        return scores[""], tiles
 
     if table == 2:
         datasets.require_truth(data, examples)

@@ -27,14 +27,17 @@ _VARIANTS = [
 
 
 def show(study: Study, examples: list[Example], source: str, out: Path | None, **backbones: str | None) -> None:
-    def measure(graph: Any) -> tuple[dict[str, float], list[np.ndarray]]:
+    def measure(graph: Any) -> tuple[ablation.Columns, list[np.ndarray]]:
         found = [assess(graph, graph.config, images.load_rgb(e.path)).ocr_accuracy for e in examples]
-        scores = agreement(found, [example.accuracy or 0.0 for example in examples])
         tiles = [
             sheet([images.shrink(images.load_rgb(example.path), 240)], 1, [f"{value:.2f} | {example.accuracy:.2f}"])
             for example, value in zip(examples[:6], found, strict=False)
         ]
-        return {name: scores[name] for name in ("SROCC", "PLCC", "MAE")}, tiles
+        return {"found": np.array(found), "truth": np.array([example.accuracy for example in examples])}, tiles
+
+    def summary(pages: ablation.Columns) -> dict[str, float]:
+        scores = agreement(pages["found"], pages["truth"])
+        return {name: scores[name] for name in ("SROCC", "PLCC", "MAE")}
 
     data = study.train_data
     if study.train and not data:  # one set for all the variants
@@ -42,4 +45,4 @@ def show(study: Study, examples: list[Example], source: str, out: Path | None, *
         options = QualityOptions(out=study.runs / f"quality-{study.size}", steps=study.train, **assets)
         data = generated(options, RECIPES[study.recipe(_VARIANTS[-1])])
     title = f"Table 1: the document stream's parts. Data: {source}, {len(examples)} pages. FLOPs are for one crop."
-    ablation.show(_PAPER, title, study, _VARIANTS, measure, out, data=data, **backbones)
+    ablation.show(_PAPER, title, study, _VARIANTS, measure, out, summary, data=data, **backbones)

@@ -2,6 +2,7 @@ import csv
 from dataclasses import replace
 
 import keras
+import numpy as np
 import pytest
 
 from common.errors import UsageError
@@ -32,11 +33,20 @@ def test_the_erasers_inverted_residuals_save_the_papers_share_of_the_flops():
 
 
 @pytest.mark.parametrize(
-    ("scores", "word"),
-    [([1, 2], "worse"), ([4.5, 5.5], "within"), ([8, 9], "against"), ([1], "two seeds"), ([0, 6], "within")],
+    ("gaps", "noise", "word"),
+    [([-1], 1, "worse"), ([1, 1.2], 1, "against"), ([-0.1], 10, "no clear"), ([-3, 1], 1, "no clear")],
 )
-def test_a_gap_counts_only_beyond_the_seeds_spread(scores, word):
-    assert word in ablation.verdict(scores, [5, 6])
+def test_a_gap_counts_only_beyond_its_interval_and_the_seeds_range(gaps, noise, word, rng):
+    hardness = rng.normal(0, 50, 200)  # the same for every variant, so that pairing cancels it
+    runs = [{"score": hardness + gap + noise * np.resize([1, -1], 200)} for gap in gaps]
+    assert word in ablation.verdict(runs, [{"score": hardness}])
+
+
+def test_the_interval_is_that_of_the_mean_difference(rng):
+    differences = rng.normal(2, 3, 400)
+    margin = 1.96 * differences.std() / 20
+    interval = ablation.gap_interval([{"score": differences}], [{"score": np.zeros(400)}])
+    assert interval == pytest.approx(differences.mean() + np.array([-margin, margin]), abs=margin / 8)
 
 
 def test_a_table_trains_what_it_lacks_and_marks_what_is_not_measured(tmp_path, capsys, monkeypatch):

@@ -45,12 +45,12 @@ def raw_output(network: Any, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.asarray(np.clip(np.round(output[0]), 0, 255), np.uint8)
 
 
-def _scores(results: Sequence[np.ndarray], pairs: Sequence[Sequence[np.ndarray]]) -> dict[str, float]:
+def _scores(results: Sequence[np.ndarray], pairs: Sequence[Sequence[np.ndarray]]) -> ablation.Columns:
     each = [
         (psnr(x, clean, mask), psnr(x, clean), ssim(x, clean))
         for x, (_, clean, mask) in zip(results, pairs, strict=True)
     ]
-    return dict(zip(("PSNR in mask", "PSNR", "SSIM"), np.mean(each, 0).tolist(), strict=True))
+    return dict(zip(("PSNR in mask", "PSNR", "SSIM"), np.transpose(each), strict=True))
 
 
 def show_raw(
@@ -58,14 +58,14 @@ def show_raw(
 ) -> None:
     """A pair is a picture, the clean picture and the mask, at the paper's size."""
     rows: list[dict[str, Any]] = [
-        {"method": name, **_scores([method(image, mask) for image, _, mask in pairs], pairs)}
+        {"method": name, **ablation.means(_scores([method(image, mask) for image, _, mask in pairs], pairs))}
         for name, method in methods.items()
     ]
     tables.show(f"{title} Raw output at {PAPER.size}×{PAPER.size}, {len(pairs)} pairs.", rows, out and out / "raw.csv")
 
 
 def show(table: int, study: Study, pairs: Sequence[Sequence[np.ndarray]], source: str, out: Path | None) -> None:
-    def measure(graph: Any) -> tuple[dict[str, float], list[np.ndarray]]:
+    def measure(graph: Any) -> tuple[ablation.Columns, list[np.ndarray]]:
         results = [raw_output(graph.network, image, mask) for image, _, mask in pairs]
         return _scores(results, pairs), results[:5]
 

@@ -1,4 +1,4 @@
-"""A paper's ablation tables: training each variant at one budget, and comparing them across seeds."""
+"""A paper's ablation tables: training each variant at one budget, and comparing them with intervals."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -18,9 +18,10 @@ from common.reports import tables
 from common.reports.sheets import sheet
 from common.training import record
 
-Measure = Callable[
-    [Any], tuple[dict[str, float], list[np.ndarray]]
-]  # an `InferenceGraph`'s scores, the first decisive; pictures
+Columns = Mapping[str, np.ndarray]  # each with a value for every test sample
+Measure = Callable[[Any], tuple[Columns, list[np.ndarray]]]  # of an `InferenceGraph`, with pictures
+Summary = Callable[[Columns], dict[str, float]]  # the scores of some samples, the first decisive
+_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -95,14 +96,36 @@ def cost(config: Architecture) -> dict[str, tables.Cell]:
     return {"parameters (M)": network.count_params() / 1e6, "GFLOPs": work and work / 1e9}
 
 
-def verdict(scores: Sequence[float], chosen: Sequence[float]) -> str:
-    """How a variant's seeds compare with those of the paper's own choice. Higher is better."""
-    if min(len(scores), len(chosen)) < 2:
-        return "needs two seeds"
-    lead = np.mean(chosen) - np.mean(scores)
-    if not abs(lead) > max(np.ptp(scores), np.ptp(chosen)):
-        return "within the seeds' spread"
-    return "worse, as in the paper" if lead > 0 else "better, against the paper"
+def means(columns: Columns) -> dict[str, float]:
+    return {name: float(np.mean(values)) for name, values in columns.items()}
+
+
+def _decisive(runs: Sequence[Columns], summary: Summary, samples: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Each run's first score, on these samples."""
+    return np.array([next(iter(summary({name: x[samples] for name, x in run.items()}).values())) for run in runs])
+
+
+def gap_interval(runs: Sequence[Columns], chosen: Sequence[Columns], summary: Summary = means) -> tuple[float, float]:
+    """The 95% interval of a variant's lead over the paper's own choice: a paired bootstrap of the test samples."""
+    count = len(next(iter(runs[0].values())))
+    gaps = [
+        _decisive(runs, summary, samples).mean() - _decisive(chosen, summary, samples).mean()
+        for samples in np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
+    ]
+    low, high = np.percentile(gaps, (2.5, 97.5))
+    return float(low), float(high)
+
+
+def verdict(runs: Sequence[Columns], chosen: Sequence[Columns], summary: Summary = means) -> str:
+    """A gap counts if its interval leaves out 0, and it is wider than each row's range over its seeds."""
+    scores, best = _decisive(runs, summary), _decisive(chosen, summary)
+    gap, (low, high) = scores.mean() - best.mean(), gap_interval(runs, chosen, summary)
+    if low <= 0 <= high or abs(gap) <= max(np.ptp(scores), np.ptp(best)):
+        word = "no clear difference"
+    else:
+        word = "worse, as in the paper" if gap < 0 else "better, against the paper"
+    digits = 3 if abs(best.mean()) <= 1 else 2
+    return f"{gap:+.{digits}f} ({low:+.{digits}f} to {high:+.{digits}f}): {word}"
 
 
 def show(
@@ -112,13 +135,14 @@ def show(
     variants: Sequence[Variant],
     measure: Measure,
     out: Path | None,
+    summary: Summary = means,
     **training: Any,
 ) -> None:
     """Print the table. `training` holds more options for the runs."""
     if study.train:
         _train(paper, study, variants, **training)
     recipes = paper.recipes
-    results: list[list[dict[str, float]]] = []
+    results: list[list[Columns]] = []
     budgets: set[int] = set()
     pictures: list[tuple[np.ndarray, str]] = []
     for variant in variants:
@@ -127,21 +151,20 @@ def show(
         if len(budgets) > 1:
             raise UsageError(f"{study.runs}: its runs differ in length, so they do not compare; choose another --runs")
         measured = [measure(paper.models.graph(paper.models.load(folder))) for folder in finished]
-        results.append([scores for scores, _ in measured])
+        results.append([columns for columns, _ in measured])
         pictures += [(tile, variant.label) for _, tiles in measured[:1] for tile in tiles]
-    columns = next((list(seeds[0]) for seeds in results if seeds), ["score"])
+    names = next((list(summary(runs[0])) for runs in results if runs), ["score"])
     rows: list[Mapping[str, tables.Cell]] = []
-    for variant, seeds in zip(variants, results, strict=True):
-        first, chosen = ([scores[columns[0]] for scores in runs] for runs in (seeds, results[-1]))
-        means = {column: float(np.mean([scores[column] for scores in seeds])) if seeds else None for column in columns}
-        row: dict[str, tables.Cell] = {"variant": variant.label, **means}
-        row[f"{columns[0]} spread"] = float(np.ptp(first)) if len(first) > 1 else None
-        row["against the last row"] = "" if variant is variants[-1] else verdict(first, chosen) if seeds else None
+    for variant, runs in zip(variants, results, strict=True):
+        row: dict[str, tables.Cell] = {"variant": variant.label}
+        row |= {name: float(np.mean([summary(run)[name] for run in runs])) if runs else None for name in names}
+        compared = verdict(runs, results[-1], summary) if runs and results[-1] else None
+        row[f"{names[0]} against the last row (95% interval)"] = "" if variant is variants[-1] else compared
         row |= cost(recipes[study.recipe(variant)].network)
         rows.append(row | ({"the paper's": variant.published} if any(one.published for one in variants) else {}))
     batch = recipes[study.recipe(variants[-1])].schedule.batch
     budget = f"{max(budgets):,} steps of {batch} samples" if budgets else "none yet; give --train STEPS"
-    title = f"{title} Size: {study.size}. Budget: {budget}. Mean and spread of {max(map(len, results))} seeds."
+    title = f"{title} Size: {study.size}. Budget: {budget}. Seeds: {max(map(len, results))}."
     tables.show(title, rows, out and out / "table.csv")
     if out and pictures:
         tiles, captions = zip(*pictures, strict=True)
