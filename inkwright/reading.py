@@ -9,6 +9,7 @@ import numpy as np
 
 from common.errors import InputError
 from common.io import regions
+from common.models import runtime
 from common.ocr import ink, lines, paddle
 from common.ocr.lines import Line, Speller
 from dewarp import Dewarper
@@ -19,8 +20,10 @@ from recognition.store import MODELS
 ReaderName = Literal["rapidocr", "inkwright"]
 MOST_PIXELS = 3_000_000  # of the detector's finest search; smaller print is found by its ink
 _READ = 0.8  # the certainty from which a line counts as read
+_FLAWLESS = 0.995  # the confidence of a line that needs no second reading
 _LONG = 4.5  # line heights; a shorter unread shape is more often a logo or a signature than a secret
 _GAPS = 0.06  # of a line of print's length is blank, at least; a texture has ink everywhere
+_CURVED = 0.15  # of the length of a page's lines; if more is curved, the page is flattened
 _BENT = 1.2  # degrees by which the lines of a page differ in slope, above which it is flattened
 
 
@@ -63,12 +66,18 @@ def speller(recognizer: Recognizer) -> Speller:
     return spell
 
 
-def _is_bent(quads: Sequence[np.ndarray]) -> bool:
+def _is_bent(found: Sequence[paddle.Detection]) -> bool:
+    """Whether the long lines differ in slope, or many of them are curved."""
+    quads, curved = [x.quad for x in found], np.array([x.ribbon is not None for x in found], bool)
     sides = np.array([max(quad[1] - quad[0], quad[2] - quad[1], key=np.linalg.norm) for quad in quads]).reshape(-1, 2)
     lengths = np.linalg.norm(sides, axis=1) * (np.linalg.norm(sides, axis=1) > [5 * paddle.thickness(x) for x in quads])
     turns = np.exp(4j * np.arctan2(sides[:, 1], sides[:, 0]))  # level and upright lines count alike
     return bool(
-        lengths.any() and np.degrees(np.abs(np.angle(turns / (turns @ lengths))) @ lengths / 4) > _BENT * lengths.sum()
+        lengths[curved].sum() > _CURVED * lengths.sum()
+        or (
+            lengths.any()
+            and np.degrees(np.abs(np.angle(turns / (turns @ lengths))) @ lengths / 4) > _BENT * lengths.sum()
+        )
     )
 
 
@@ -97,14 +106,23 @@ def _cyrillic_greek() -> Speller:
     return speller(Recognizer(MODELS.shipped / "cyrillic-greek"))
 
 
-_dewarper = cache(Dewarper)
+@cache
+def _latin() -> Speller:
+    return speller(Recognizer())
+
+
+def _spell_latin(crop: np.ndarray) -> paddle.Spelling:
+    return _latin()(crop)
+
+
+shared_dewarper = cache(Dewarper)
 
 
 class PageReader:
     """PP-OCRv6 or our recogniser reads first. Lines that it is unsure of go to our reader of Cyrillic and Greek."""
 
     def __init__(self, reader: ReaderName = "rapidocr") -> None:
-        self.spell = paddle.spell if reader == "rapidocr" else speller(Recognizer())
+        self.spell, self._spell_again = (paddle.spell, _spell_latin)[:: 1 if reader == "rapidocr" else -1]
         self.alphabet = "".join(paddle.alphabet()) if reader == "rapidocr" else MODELS.read_config(None).alphabet
 
     def spell_cyrillic_greek(self, crop: np.ndarray) -> paddle.Spelling:
@@ -112,12 +130,24 @@ class PageReader:
         spelling = _cyrillic_greek()(crop)
         return spelling._replace(confidence=spelling.confidence**2)
 
+    def second_reading(self, view: View) -> list[Line]:
+        """The view's lines, with the other reader's text for each that may have a mistake. The two seldom err alike."""
+
+        def again(line: Line) -> Line:
+            if line.confidence > _FLAWLESS or len(line.text) < 3:
+                return line
+            other = lines.read_as_it_lies(view.rgb, line.quad, self._spell_again)
+            return other if is_read(other) else line
+
+        return list(runtime.ordered_map(again, view.lines, runtime.cores()))
+
     def lines(self, rgb: np.ndarray, quads: Sequence[np.ndarray], known: Sequence[np.ndarray] = ()) -> list[Line]:
         """The lines in the quadrilaterals, and those that the detector overlooked outside them and the `known`."""
         usual, spellers = lines.usual_axes(rgb, quads, self.spell), (self.spell, self.spell_cyrillic_greek)
-        found = lines.read(
-            rgb, lines.joined([*quads, *ink.overlooked(rgb, [*known, *quads])], usual), *spellers, usual=usual
-        )
+        boxes = ink.lengthened(rgb, [*quads, *ink.overlooked(rgb, [*known, *quads])], usual)
+        found = lines.read(rgb, lines.joined(boxes, usual), *spellers, usual=usual)
+        stacked = [row for x in found if not is_read(x) or x.length < 2 * x.height for row in ink.rows(rgb, x.quad)]
+        found += filter(is_read, lines.read(rgb, stacked, self.spell, usual=usual))
         centres = np.array([quad.mean(0) for quad in quads]).reshape(-1, 2)
 
         def is_text(line: Line) -> bool:
@@ -130,7 +160,7 @@ class PageReader:
         return list(filter(is_text, found))
 
     def _flattened(self, rgb: np.ndarray, known: Sequence[np.ndarray]) -> View | None:
-        if max(rgb.shape) > MAX_SIDE or not (page := _dewarper().flatten(rgb)).changed:
+        if max(rgb.shape) > MAX_SIDE or not (page := shared_dewarper().flatten(rgb)).changed:
             return None
         known = [page.to_page(polygon) for polygon in known]
         return View(page.image, self.lines(page.image, detect(page.image, known), known), page)
@@ -140,9 +170,11 @@ class PageReader:
         if typeset and ink.is_sparse(rgb, known):
             view = View(rgb, self.lines(rgb, [], known))
             return PageText([view], _unread([view]))
-        quads = detect(rgb, known)
-        plain = None if _is_bent(quads) else View(rgb, self.lines(rgb, quads, known))
-        if (not plain or _unread([plain])) and (flat := self._flattened(rgb, known)):
+        found = _detections(rgb, known)
+        quads = [line.quad for line in found]
+        plain = None if _is_bent(found) else View(rgb, self.lines(rgb, quads, known))
+        doubted = not plain or any(lines.certainty(x) < lines.SURE and _is_print(rgb, x) for x in plain.lines)
+        if doubted and (flat := self._flattened(rgb, known)):
             sheet, is_new = (
                 flat.in_picture(regions.polygon((0, 0, *flat.rgb.shape[1::-1]))),
                 _outside([flat], rgb.shape, 0.35),
@@ -158,14 +190,16 @@ class PageReader:
         return PageText(views, _unread(views))
 
 
-def detect(rgb: np.ndarray, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
-    """The lines outside the known polygons."""
-    if not len(known):
-        return paddle.detect(rgb, MOST_PIXELS)
-    blank, paper = rgb.copy(), np.median(rgb[::16, ::16], (0, 1)).tolist()
+def _detections(rgb: np.ndarray, known: Sequence[np.ndarray]) -> list[paddle.Detection]:
+    blank, paper = rgb.copy() if len(known) else rgb, np.median(rgb[::16, ::16], (0, 1)).tolist()
     for polygon in known:
         cv2.fillPoly(blank, [regions.corners(polygon)], paper)
-    return paddle.detect(blank, MOST_PIXELS)
+    return paddle.detections(blank, MOST_PIXELS)
+
+
+def detect(rgb: np.ndarray, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
+    """The lines outside the known polygons."""
+    return [line.quad for line in _detections(rgb, known)]
 
 
 def _is_print(rgb: np.ndarray, line: Line) -> bool:

@@ -68,6 +68,10 @@ def _remaining(found: Iterable[Line], mask: np.ndarray) -> Iterator[Line]:
                 yield line.excerpt(indices[0], indices[-1] + 1)
 
 
+def _holds(box: np.ndarray, points: np.ndarray) -> bool:
+    return all(cv2.pointPolygonTest(box.astype(np.float32), point, False) >= 0 for point in points.tolist())
+
+
 def _needs_other_reader(word: str) -> bool:
     return any(unicodedata.name(letter, "").startswith(("CYRILLIC", "GREEK")) for letter in word)
 
@@ -105,18 +109,27 @@ class Redactor:
 
     def _search(self, view: View) -> tuple[list[Finding], set[str]]:
         layouts, terms = [Layout(view.lines)], self._matcher.terms
-        spans = [(layouts[0], span) for span in self._matcher.search(layouts[0])]
+        second = self._reader.second_reading(view)
+        if any(a.text != b.text for a, b in zip(view.lines, second, strict=True)):
+            layouts.append(Layout(second))
+        spans = [(layout, span) for layout in layouts for span in self._matcher.search(layout)]
         if any(map(_needs_other_reader, self.words)):
             again = [lines.read_as_it_lies(view.rgb, x.quad, self._reader.spell_cyrillic_greek) for x in view.lines]
             layouts.append(Layout(again))
-            spans += [(layouts[1], span) for span in layouts[1].search(terms.find)]
+            spans += [(layouts[-1], span) for span in layouts[-1].search(terms.find)]
         words = {
             word
             for layout in layouts
             if self.words
             for word, _ in terms.listed(plain(" ".join(cell.text for row in layout.rows() for cell in row)))
         }
-        return [Finding(span.kind, view.in_picture(layout.box(span))) for layout, span in spans], words
+        found: list[Finding] = []
+        for layout, span in spans:  # a later reading adds only what reaches beyond the findings so far
+            core = view.in_picture(layout.core(span))
+            core = core.mean(0, keepdims=True) if span.kind == "word" else core
+            if layout is layouts[0] or not any(_holds(finding.box, core) for finding in found):
+                found.append(Finding(span.kind, view.in_picture(layout.box(span))))
+        return found, words
 
     def _is_blurred_print(self, rgb: np.ndarray) -> bool:
         """For a picture in which no line was found: whether it is paper with print that is too blurred to detect."""

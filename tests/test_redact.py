@@ -6,15 +6,18 @@ from itertools import count
 import cv2
 import numpy as np
 import pytest
+import zxingcpp
 from helpers import NOTE, assert_redacted, printed
 
 from benchmarks import leaks, private_pages
 from common.errors import InputError
 from common.io import images, regions
-from common.ocr import paddle
+from common.ocr import ink, lines, paddle
 from common.synth.assets import Assets
 from inkwright import Redactor
 from inkwright.fill import cover
+from inkwright.private import barcodes
+from inkwright.reading import PageReader
 
 
 @pytest.mark.parametrize(("angle", "size"), [(0, 30), (0, 12), (25, 30), (90, 30), (180, 30), (270, 30)])
@@ -149,3 +152,44 @@ def test_an_edited_report_and_marks_are_obeyed(tmp_path, command):
     assert not any(word in text for word in ("Please", "7946"))
     report.write_text(json.dumps(row | {"page": 2}))
     assert "page 1 has no row" in command(*line, "--apply", report, status=1).stderr
+
+
+def test_a_line_is_followed_beyond_a_box_that_cuts_it_short():
+    line = printed("Paste af62f9ebbdfe5a093a1c41252d6 there", 14, margin=40)
+    [quad] = ink.lengthened(line, [regions.polygon((100, 36, line.shape[1] - 150, len(line) - 36))], np.eye(2))
+    assert regions.bounds(quad)[[0, 2]] == pytest.approx([38, line.shape[1] - 38], abs=5)
+
+
+def test_a_box_does_not_grow_into_a_texture(rng):
+    page = np.hstack([word := printed("Total due", 20, margin=30)[:, :-28], rng.integers(0, 256, word.shape, np.uint8)])
+    [quad] = ink.lengthened(page, [regions.polygon((27, 25, word.shape[1], len(word) - 25))], np.eye(2))
+    assert quad[:, 0].max() < word.shape[1] + 20
+
+
+def test_two_short_lines_in_one_box_are_read_one_by_one():
+    page = printed("CVV\n\n338", 18, margin=30)
+    box = regions.polygon((20, 20, page.shape[1] - 20, len(page) - 20))
+    assert {"CVV", "338"} <= {line.text for line in PageReader().lines(page, [box])}
+
+
+def test_a_line_that_runs_off_its_coloured_band_is_read(redactor):
+    band = printed("Write to callum@example.org before Friday", 20, ink=(235, 30, 0), paper=(0, 150, 0))
+    band[:, -70:] = printed("Write to callum@example.org before Friday", 20, ink=(235, 30, 0))[:, -70:]
+    line = lines.read_as_it_lies(band, regions.polygon((0, 0, *band.shape[1::-1])), paddle.spell)
+    assert "callum@example.org" in line.text
+
+
+def test_a_leaning_barcode_takes_no_text_with_it():
+    bars = np.array(zxingcpp.create_barcode("0123456789012", zxingcpp.BarcodeFormat.Code128).to_image(4))[:140]
+    page = np.pad(bars, 200, constant_values=255)
+    words = cv2.putText(np.zeros_like(page), "Thank you for your order today", (240, 180), 0, 0.9, 255, 2)
+    turn = cv2.getRotationMatrix2D((page.shape[1] / 2, len(page) / 2), 7, 1)
+    code, words = (cv2.warpAffine(x, turn, page.shape[::-1]) for x in (255 - page, words))
+    erased = regions.draw(barcodes.find(images.to_rgb(255 - (code | words))), page.shape) > 0
+    assert erased[code > 128].all()
+    assert not erased[words > 128].any()
+
+
+def test_the_detector_invents_no_text_on_blank_paper(letter):
+    page = np.pad(letter[:200], ((0, 1000), (0, 600), (0, 0)), "edge") * np.linspace(0.6, 1, 1200)[:, None, None]
+    assert max(map(paddle.thickness, paddle.detect(page.astype(np.uint8)))) < 100

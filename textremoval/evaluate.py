@@ -60,7 +60,7 @@ def _words(image: np.ndarray, truths: list[regions.Region]) -> list[bool]:
 
 def _tally(image: np.ndarray, truths: list[regions.Region]) -> deteval.Tally:
     wanted, ignored = ([regions.bounds(p) for p, text in truths if (text == "###") == skip] for skip in (False, True))
-    return deteval.tally(wanted, [regions.bounds(quad) for quad in paddle.detect(image)], ignored)
+    return deteval.tally(wanted, [regions.bounds(quad) for quad in paddle.detect(image, anchored=False)], ignored)
 
 
 def loose_boxes(truths: list[regions.Region]) -> list[np.ndarray]:

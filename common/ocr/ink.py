@@ -1,4 +1,4 @@
-"""Text that the detector overlooks because it is tiny, faint or as bright as its ground, found by its ink."""
+"""Text that the detector overlooks or cuts short because it is tiny, faint or as bright as its ground."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from common.io import images, regions
-from common.ocr import paddle
+from common.ocr import lines, paddle
 
 _GROUND = 8  # the ground is the median of 5×5 cells of this many px
 _FAINTEST = 5  # levels by which ink differs from its ground, at least
 _RULE = 41  # px; a level or upright run of ink so long is no letter of small print
 _BUDGET = 700_000  # px that the detector searches again in a picture
+_RIM, _WORD_GAP, _REACH = 0.12, 0.45, 12  # line heights: above and below print; between its words; that are searched
 _SMALL = 14  # px; print that is lower than this is enlarged to about 22
 
 
@@ -92,6 +93,52 @@ def overlooked(rgb: np.ndarray, known: Sequence[np.ndarray]) -> list[np.ndarray]
                 cv2.fillPoly(shown, [regions.corners(quad - (x0, y0))], (255, 255, 255))
         found += [x.quad + np.array([x0, y0]) for x in paddle.lines_at(shown, _scale(thickness), anchored=True)]
     return found
+
+
+def _run_on(marks: np.ndarray, height: int) -> int:
+    """For how many columns of a strip the print goes on. A texture or a picture leaves no quiet rim, and stops it."""
+    rim = max(1, round(_RIM * height))
+    inked = marks[2 * rim : len(marks) - 2 * rim].any(0)
+    quiet = np.minimum(*(cv2.blur(np.float32(x), (height, 1)).min(0) for x in (marks[: 2 * rim], marks[-2 * rim :])))
+    columns = np.r_[-1, np.flatnonzero(inked & (quiet < 0.15))]
+    breaks = np.flatnonzero(np.diff(columns) > _WORD_GAP * height)
+    return int(columns[breaks[0] if len(breaks) else -1]) + 1
+
+
+def lengthened(rgb: np.ndarray, quads: Sequence[np.ndarray], usual: np.ndarray) -> list[np.ndarray]:
+    """Each line, drawn out along the print that goes on beyond its ends, as far as the next line's box."""
+    found, covered = steps(rgb), regions.draw(quads, rgb.shape)
+
+    def lengthen(quad: np.ndarray) -> np.ndarray:
+        line = lines.Line(lines.ways(quad, usual)[0], "", np.zeros(0))
+        if line.length < 1.5 * line.height or not 5 < line.height < 200:
+            return quad
+        least, reach = max(_FAINTEST, 0.4 * np.percentile(regions.crop(found, line.quad), 95)), _REACH * line.height
+        taller = line._replace(quad=line.quad + (line.quad[3] - line.quad[0]) * _RIM * np.array([[-1], [-1], [1], [1]]))
+        ends = []
+        for end, outwards in ((0, -1), (1, 1)):
+            strip = taller.between(end, end + outwards * reach / line.length)
+            marks, taken = regions.crop(found, strip) > least, regions.crop(covered, strip)
+            others = np.flatnonzero(taken[len(taken) // 2, 3:])
+            run = _run_on(marks[:, : others[0] + 3 if len(others) else None], round(line.height))
+            ends.append(end + outwards * (run + 0.2 * line.height) * (run > 0.3 * line.height) / line.length)
+        return paddle.clockwise(np.clip(line.between(*ends), 0, np.array(rgb.shape[1::-1]) - 1))
+
+    return list(map(lengthen, quads))
+
+
+def rows(rgb: np.ndarray, quad: np.ndarray) -> list[np.ndarray]:
+    """The box of each row of marks in a shape that the detector took for one line, if there are two or three."""
+    marks = regions.crop(rgb, quad)
+    marks = (found := steps(marks)) > 0.4 * found.max()
+    edges = np.flatnonzero(np.diff(np.r_[False, marks.any(1), False])).reshape(-1, 2)
+    edges, boxes = edges[edges[:, 1] - edges[:, 0] > 4], []
+    for top, bottom in edges if 2 <= len(edges) <= 3 else ():
+        columns, spare = np.flatnonzero(marks[top:bottom].any(0)), (bottom - top) / 4
+        x0, y0, x1, y1 = np.array([columns[0] - spare, top - spare, columns[-1] + spare, bottom + spare])
+        shares = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]) / marks.shape[::-1]
+        boxes.append(paddle.clockwise(quad[0] + shares @ (quad[[1, 3]] - quad[0])))
+    return boxes
 
 
 def is_sparse(rgb: np.ndarray, known: Sequence[np.ndarray]) -> bool:

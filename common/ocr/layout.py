@@ -110,6 +110,12 @@ class Layout:
     def box(self, span: Span) -> np.ndarray:
         return self.cells[span.cell].part(span.start, span.end)
 
+    def core(self, span: Span) -> np.ndarray:
+        """A thin box from the middle of the span's first character to the middle of its last."""
+        cell = self.cells[span.cell]
+        a, b, c, d = cell.between(cell.positions[span.start], cell.positions[span.end - 1])
+        return np.array([3 * a + 2 * d, 3 * b + 2 * c, 2 * b + 3 * c, 2 * a + 3 * d]) / 5
+
     def search(self, find: Callable[[str], list[Match]]) -> Iterator[Span]:
         """What `find` matches in each phrase, also where that runs on into the next line."""
         phrases = self.chains(self.in_phrase)

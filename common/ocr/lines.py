@@ -15,6 +15,7 @@ Speller = Callable[[np.ndarray], paddle.Spelling]
 BLANK, INK, RULE = 0, 1, 2
 SURE = 0.93  # a reading of this confidence is not tried another way
 _CELL_GAP = 0.8  # line heights of blank that part two cells; a wide space between words is about 0.5
+_COMB = 1.6  # line heights; rules that stand closer part a form's letters, not a table's cells
 UPRIGHT = np.eye(2)  # the directions along and down a line
 _SHORT = 2.5  # line heights; a shorter shape is read only two ways, since it is often no text
 _VOTERS, _VOTE_LENGTH, _VOTE_LEAD = 9, 9, 12  # pieces that may be read, their line heights, and the letters that decide
@@ -82,11 +83,11 @@ class Line(NamedTuple):
         unit, steps = self.height / max(self.length, 1), len(self.profile)
         pitch = float(np.median(np.diff(self.positions))) if len(self.positions) > 3 else 0.0
         low, wide = 0.0, max(_CELL_GAP * unit, min(1.8 * pitch, 1.3 * unit))  # a typewriter's space is wider
-        cuts = [
-            (start, end)
-            for start, end in self.gaps()
-            if end - start > wide or RULE in self.profile[round(start * steps) : round(end * steps)]
-        ]
+        gaps = self.gaps()
+        ruled = np.array([RULE in self.profile[round(start * steps) : round(end * steps)] for start, end in gaps], bool)
+        if ruled.sum() > 2 and np.median(np.diff(gaps[ruled, 0])) < _COMB * unit:
+            ruled[:] = False
+        cuts = gaps[ruled | (gaps[:, 1] - gaps[:, 0] > wide)]
         for start, end in [*cuts, (1.0, 1.0)]:
             spare = min(0.25 * unit, (end - start) / 3)
             high, following = start + spare, end - spare
@@ -94,6 +95,12 @@ class Line(NamedTuple):
             if marks := [i for i in inside if self.text[i] not in " |"]:
                 yield self._slice(low, high, marks[0], marks[-1] + 1)
             low = following
+
+
+def _from_ground(crop: np.ndarray) -> np.ndarray:
+    """By how much each pixel differs from the ground, which may change along the line."""
+    ground = cv2.medianBlur(np.median(crop, 0)[None].astype(np.uint8), min(255, 2 * len(crop) + 1))
+    return np.asarray(cv2.absdiff(crop, np.broadcast_to(ground, crop.shape).copy()))
 
 
 def _legible(crop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -105,8 +112,13 @@ def _legible(crop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         grey = cv2.normalize(along, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
         grey = grey if np.median(grey) > grey.mean() else 255 - grey
         crop = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-    ground = cv2.medianBlur(np.median(grey, 0)[None].astype(np.uint8), min(255, 2 * len(grey) + 1))
-    contrast = cv2.absdiff(grey, np.broadcast_to(ground, grey.shape).copy())
+    elif np.ptp(crop[len(crop) // 2].astype(int) - grey[len(crop) // 2, :, None]) > _LOW_CONTRAST:  # it has colours
+        distance = _from_ground(crop).max(2)
+        marked = distance > _LOW_CONTRAST
+        if marked.any() and np.mean(_from_ground(grey)[marked] < 0.3 * distance[marked]) > 0.3:
+            grey = 255 - distance
+            crop = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    contrast = _from_ground(grey)
     return crop, contrast > 0.3 * np.percentile(contrast, 99)
 
 
@@ -148,21 +160,21 @@ def _axes(quad: np.ndarray) -> np.ndarray:
     return np.asarray(sides / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-9))
 
 
-def _ways(quad: np.ndarray, usual: np.ndarray) -> list[np.ndarray]:
+def ways(quad: np.ndarray, usual: np.ndarray) -> list[np.ndarray]:
     """The corners in each order in which the line may run: the page's way first, and mirrored ones last."""
     turns = [np.roll(quad, -turn, 0) for turn in range(4)]
-    ways = [*turns, *(corners[[1, 0, 3, 2]] for corners in turns)]
-    ways = [x for x in ways if math.dist(x[3], x[0]) <= 1.5 * math.dist(x[1], x[0])]
-    return sorted(ways, key=lambda x: (np.linalg.det(_axes(x) @ usual.T) < 0, -np.sum(_axes(x) * usual)))
+    orders = [*turns, *(corners[[1, 0, 3, 2]] for corners in turns)]
+    orders = [x for x in orders if math.dist(x[3], x[0]) <= 1.5 * math.dist(x[1], x[0])]
+    return sorted(orders, key=lambda x: (np.linalg.det(_axes(x) @ usual.T) < 0, -np.sum(_axes(x) * usual)))
 
 
 def usual_axes(rgb: np.ndarray, quads: Sequence[np.ndarray], spell: Speller) -> np.ndarray:
     """The directions along and down most of a page's lines, found by reading pieces of the longest."""
     votes = {((1.0, 0.0), (0.0, 1.0)): 1.0}
     for quad in sorted(quads, key=lambda x: -math.dist(x[0], x[2]) / max(paddle.thickness(x), 8))[:_VOTERS]:
-        line = Line(_ways(quad, np.eye(2))[0], "", np.zeros(0))
+        line = Line(ways(quad, np.eye(2))[0], "", np.zeros(0))
         half = min(0.5, _VOTE_LENGTH * line.height / max(line.length, 1) / 2)
-        for corners in _ways(line.between(0.5 - half, 0.5 + half), np.array(max(votes, key=votes.__getitem__)))[:4]:
+        for corners in ways(line.between(0.5 - half, 0.5 + half), np.array(max(votes, key=votes.__getitem__)))[:4]:
             piece = read_as_it_lies(rgb, corners, spell)
             if piece.quad is not corners:  # read from right to left: it may be turned over, or mirrored
                 continue
@@ -180,19 +192,20 @@ def usual_axes(rgb: np.ndarray, quads: Sequence[np.ndarray], spell: Speller) -> 
 
 def joined(quads: Sequence[np.ndarray], usual: np.ndarray) -> list[np.ndarray]:
     """With those that touch in a row made one: the detector takes each word of a typewriter's line for a line."""
-    rows = sorted((_ways(quad, usual)[0] for quad in quads), key=lambda quad: quad[0] @ usual[0])
+    rows = sorted((ways(quad, usual)[0] for quad in quads), key=lambda quad: quad[0] @ usual[0])
     result: list[np.ndarray] = []
     for quad in rows:
         height, ends = math.dist(quad[0], quad[3]), np.array([x[1] + x[2] for x in result]).reshape(-1, 2) / 2
         ahead, aside = (((quad[0] + quad[3]) / 2 - ends) @ _axes(quad).T / max(height, 1)).T
-        for i in np.flatnonzero((ahead > -1.6) & (ahead < 0.25) & (np.abs(aside) < 0.25)):
+        lengths = np.array([math.dist(x[0], x[1]) for x in result]) / max(height, 1)
+        for i in np.flatnonzero((ahead > -lengths - 0.5) & (ahead < 0.25) & (np.abs(aside) < 0.25)):
             whole = cv2.boxPoints(cv2.minAreaRect(np.array([*result[i], *quad], np.float32)))
             if (
                 paddle.thickness(whole)
                 < 1.2 * max(height, before := math.dist(*result[i][[0, 3]]))
                 < 3 * min(height, before)
             ):
-                result[i] = _ways(paddle.clockwise(whole), _axes(quad))[0]
+                result[i] = ways(paddle.clockwise(whole), _axes(quad))[0]
                 break
         else:
             result.append(quad)
@@ -216,7 +229,7 @@ def read(rgb: np.ndarray, quads: Sequence[np.ndarray], *spellers: Speller, usual
     """The line in each quadrilateral. Where the first reader is unsure, the others and the other ways are tried."""
 
     def best(quad: np.ndarray) -> Line:
-        first, *others = _ways(quad, usual)
+        first, *others = ways(quad, usual)
         long = math.dist(first[0], first[1]) > _SHORT * math.dist(first[0], first[3])
         chosen, lead = Line(quad, "", np.zeros(0), 0.0), -1.0
         attempts = [(first, spell) for spell in spellers[: None if long else 1]]

@@ -17,13 +17,14 @@ from common.io.files import read_lines
 _LIKE_DIGITS = str.maketrans("OoQDIil|!ZzSsBGbgq", "000011111225586699")
 _MOSTLY_DIGITS = re.compile(r"[0-9OoQDIil|!ZzSsBGbgq]+")
 _BETWEEN_DIGITS = re.compile(r"(?:(?<=\d[-./ ])|(?<=[+(]))[IlOo|]{1,4}(?=[-./ )] ?\d)")  # as old-style figures are read
-_DASHES = str.maketrans("‐‑‒–—−一·•。", "-------...")
+_ASCII = str.maketrans("‐‑‒–—−一·•。×", "-------...x")
 _PLAIN_LETTERS = str.maketrans("łøđðħıŧ", "loddhit") | str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 # Digits, Cyrillic and Greek that look like Latin letters, as capitals or as small letters.
 _LOOK_ALIKES = str.maketrans("0i1|5аевкмнорстухіјѕαβεζηικμνορτυχ", "olllsaebkmhopctyxljsabezhlkmnoptyx")
 _SPELLINGS: list[dict[int, Any]] = [
     str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}),
     str.maketrans("ß", "b"),
+    str.maketrans("ηήςνυύγпигь", "nnsvuuynurb"),  # small letters that look like other Latin ones than their capitals
 ]
 _WHOLE_WORD = 6  # letters; a shorter word is not looked for inside others. "Ann" must not take "annual" with it
 _FORGIVING = 8  # letters from which one may be misread; from twelve, one in five
@@ -38,7 +39,7 @@ class Match(NamedTuple):
 
 def plain(text: str) -> str:
     """Full-width and typographic forms as ASCII, character for character."""
-    return "".join(unicodedata.normalize("NFKC", character)[0] for character in text).translate(_DASHES)
+    return "".join(unicodedata.normalize("NFKC", character)[0] for character in text).translate(_ASCII)
 
 
 def _as_digits(run: re.Match[str]) -> str:

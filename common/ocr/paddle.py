@@ -139,13 +139,13 @@ def _without_paragraphs(found: list[Detection]) -> list[Detection]:
     return [line for i, line in enumerate(found) if not is_paragraph(i)]
 
 
-def detections(rgb: np.ndarray, most_pixels: float = np.inf) -> list[Detection]:
+def detections(rgb: np.ndarray, most_pixels: float = np.inf, anchored: bool = True) -> list[Detection]:
     """Each line of text, in no order. `most_pixels` limits the finest search."""
     short, long = sorted(rgb.shape[:2])
     scales = [min(max(1.0, min(600 / short, 1200 / long, 2.0)), (most_pixels / short / long) ** 0.5)]
     while long * scales[0] > _COARSEST and short * scales[0] > 200:
         scales.insert(0, scales[0] / 3)
-    found = [line for scale in scales for line in lines_at(rgb, scale)]
+    found = [line for scale in scales for line in lines_at(rgb, scale, anchored)]
     if len(scales) == 1:
         return found
     found = _without_paragraphs(found)
@@ -164,9 +164,9 @@ def detections(rgb: np.ndarray, most_pixels: float = np.inf) -> list[Detection]:
     return lines
 
 
-def detect(rgb: np.ndarray, most_pixels: float = np.inf) -> list[np.ndarray]:
+def detect(rgb: np.ndarray, most_pixels: float = np.inf, anchored: bool = True) -> list[np.ndarray]:
     """The corners of each line of text, clockwise from its top left."""
-    return [line.quad for line in detections(rgb, most_pixels)]
+    return [line.quad for line in detections(rgb, most_pixels, anchored)]
 
 
 class Spelling(NamedTuple):

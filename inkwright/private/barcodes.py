@@ -12,13 +12,19 @@ def _bars(grey: np.ndarray, quad: np.ndarray) -> np.ndarray:
     along = quad[1] - quad[0]
     across = np.array([-along[1], along[0]]) / np.linalg.norm(along)
     reach, middle = round(float(np.linalg.norm(along))), (quad[0] + quad[3]) / 2
-    view = np.column_stack([along / reach, across, middle - reach * across])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    rows = cv2.warpAffine(grey, view, (reach, 2 * reach + 1), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    steps = np.abs(np.diff(rows.astype(np.float32), axis=1)).mean(1)
-    plain = np.flatnonzero(steps < 0.3 * steps[reach])
-    top, bottom = plain[plain < reach].max(initial=0) - reach, plain[plain > reach].min(initial=2 * reach) - reach
-    return middle + np.array([top * across, along + top * across, along + bottom * across, bottom * across])
+    spare = reach // 16  # bars that lean reach beyond the ends of that line
+    view = np.column_stack([along / reach, across, middle - reach * across - spare * along / reach])
+    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (reach + 2 * spare, 2 * reach + 1)
+    rows = cv2.warpAffine(grey, view, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    steps = cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, np.ones((1, 3), np.uint8))
+    edges = cv2.compare(steps, 0.3 * float(np.percentile(steps[reach], 90)), cv2.CMP_GT)
+    areas = cv2.connectedComponents(cv2.morphologyEx(edges, cv2.MORPH_CLOSE, np.ones((1, reach // 25 + 3), np.uint8)))[
+        1
+    ]
+    bars = np.isin(areas, np.setdiff1d(areas[reach, spare : spare + reach], 0)).astype(np.uint8)
+    bars[reach, spare : spare + reach] = 1
+    corners = cv2.boxPoints(cv2.minAreaRect(cv2.findNonZero(bars)))
+    return np.asarray(corners @ view[:, :2].T + view[:, 2], np.float64)
 
 
 def find(rgb: np.ndarray) -> list[np.ndarray]:

@@ -55,7 +55,7 @@ _CODE = r"(?:[A-Z]{1,4}[ -])?[A-Za-z]*\d[A-Za-z\d]*(?:[ ./-]{1,3}(?:[A-Za-z]{0,4
 _MONTH = r"[A-Za-zÀ-ÿ]{3,10}\.?"
 _VALUES = {  # what follows a label that has no colon must have this shape
     "code": r"[\dOIl]{3,4}(?:[ -]?\d{2,4})?\b",
-    "birth": rf"\w{{1,4}}[-./ ]\w\w?[-./ ]\d{{2,4}}|\d\d?(?:st|nd|rd|th|\.)?[ -]{_MONTH},?[ -]\d{{2,4}}"
+    "birth": rf"\w{{1,4}}[-./ ]\w\w?[-./ ]\d{{2,4}}|\d\d?(?:st|nd|rd|th|\.)?[ -]?{_MONTH},?[ -]?\d{{2,4}}"
     rf"|{_MONTH} \d\d?\w*,? \d{{4}}",
     "email": r"\S+[@.]\S*\w",
     "phone": r"\+?[\d(][\d ().-]{4,}\d",

@@ -17,12 +17,15 @@ _EMAIL = re.compile(
     rf"|(?: ?[@©®] ?| ?[(\[]at[)\]] ?)(?=\d*[a-z]){_HOST}+(?: ?\. ?[a-z]{{2,}})+)",
     re.IGNORECASE,
 )
-# A faint @ is dropped, or read as a letter. What is left is a long name in a common domain, with no www or scheme.
+_TOP_LEVEL = "com|net|org|edu|gov|info|biz|io|co|uk|de|fr|cn|au|ca|in"
+# A faint @ is dropped, or read as a letter or a space. What is left is a long name in a common domain, with no www.
 _EMAIL_WITHOUT_AT = re.compile(
-    rf"(?<!{_LOCAL})(?<![@/])(?!www\.){_LOCAL}{{10,}}\.(?:com|net|org|edu|gov|info|biz|io|co|uk|de|fr|cn|au|ca|in)(?![\w/@])",
+    rf"(?<!{_LOCAL})(?<![@/])(?!www\.)"
+    rf"(?:(?:[{_LETTER}']{{2,}}[._][{_LETTER}']{{2,}}\d* (?!www\.){_LOCAL}+|{_LOCAL}{{10,}})\.(?:{_TOP_LEVEL})"
+    rf"|{_LOCAL}{{16,}}[ ,](?:com|org))(?![\w/@])",
     re.IGNORECASE,
 )
-_IBAN_START = re.compile(r"(?<![A-Za-z])(?:[A-Z]{2}[ .-]?|[A-Za-z]{2}-?)[0-9OIlSB]{2}")
+_IBAN_START = re.compile(r"(?<![A-Za-z])(?:[A-Z]{2}[ .-]?|[A-Za-z]{2}-?)(?:[0-9OIlSB]{2}|\d[oisz]|[oi]\d)")
 _IBAN_GROUP = re.compile(r"[ ./_-]{0,3}([A-Za-z0-9]+)")
 _ID_SHAPES = (  # A is a letter, and 9 a digit
     "AA999999A",  # United Kingdom
@@ -104,7 +107,8 @@ def _id_pattern() -> re.Pattern[str]:
     ]
     hong_kong = r"[A-Za-z]{1,2}\d{6} ?\([\dAa]\)"
     return re.compile(
-        rf"(?<![A-Za-z0-9])(?!a )(?<!\d[ .-])(?:{'|'.join(shapes)}|{hong_kong})(?![A-Za-z0-9])(?![ .-]\d)"
+        rf"(?<![A-Za-z0-9])(?!a )(?<!\d[ .-])(?:{'|'.join(shapes)}|{hong_kong})"
+        r"(?:(?![A-Za-z0-9])(?![ .-]\d)|(?<=\d-[A-Z])(?=[a-z]))"  # OCR drops the space after it
     )
 
 
@@ -120,7 +124,7 @@ def _iban_length(country: str) -> int | None:
 def _ibans(text: str) -> Iterator[Match]:
     """Groups are taken until the country's length is reached, or a word follows."""
     for start in _IBAN_START.finditer(text):
-        country, end, count = start[0][:2], start.end(), 4
+        country, end, count = re.sub("(?<=[a-z])I|I(?=[a-z])", "l", start[0][:2]), start.end(), 4
         length = _iban_length(country.upper()) or (34 if country.isupper() else 0)
         while count < length and (group := _IBAN_GROUP.match(text, end)):
             if group[1].isalpha() and count > 8 and (len(group[1]) > 4 or group[1].isupper() != country.isupper()):
@@ -154,7 +158,7 @@ def _secrets(text: str) -> Iterator[Match]:
     runs: list[list[int]] = []
     for token in _TOKEN.finditer(re.sub(r"=(?=[\w\"'])", ":", text)):
         if is_random(token[0]) or any(start < token.end() and token.start() < end for start, end in known):
-            if runs and text[runs[-1][1] : token.start()] in (" ", "."):
+            if runs and text[runs[-1][1] : token.start()] in (" ", ".", ","):
                 runs[-1][1] = token.end()
             else:
                 runs.append(list(token.span()))
@@ -179,4 +183,5 @@ def find(text: str) -> Iterator[Match]:
         if kind := _number_kind(found[0], bool(CUE.search(text[max(0, found.start() - 20) : found.start()]))):
             yield Match(kind, *found.span())
     zeros = re.sub(r"(?<=\d)[Oo]+\b", lambda run: "0" * len(run[0]), text)
-    yield from (Match("address", *found.span()) for version in (text, zeros) for found in _ADDRESS.finditer(version))
+    states = re.sub(r"(?<=, )0(?=[A-Z] ?\d{5})", "O", text)
+    yield from (Match("address", *x.span()) for version in {text, zeros, states} for x in _ADDRESS.finditer(version))

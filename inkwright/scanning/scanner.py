@@ -7,8 +7,7 @@ import numpy as np
 from common.io import images, regions
 from common.ocr import layout, lines, paddle
 from common.ocr.lines import Line
-from dewarp import Dewarper
-from inkwright.reading import PageReader
+from inkwright.reading import PageReader, shared_dewarper
 from inkwright.redaction import Redaction, Redactor
 from inkwright.scanning import framing
 from inkwright.scanning.cleaning import Look, clean
@@ -37,7 +36,7 @@ class Scanner:
     """Makes upright, flat and clean pages of photos, and with a `Redactor` redacts them."""
 
     def __init__(self, redactor: Redactor | None = None, look: Look = "colour") -> None:
-        self._dewarper, self._scorer, self._reader = Dewarper(), QualityScorer(), PageReader()
+        self._dewarper, self._scorer, self._reader = shared_dewarper(), QualityScorer(), PageReader()
         self._redactor, self._look = redactor, look
 
     def _framed(self, pixels: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -16,11 +16,10 @@ from common.io import images, regions
 from common.ocr import layout
 from common.ocr.lines import Line
 from common.ocr.matching import split_words
-from dewarp import Dewarper
 from inkwright.commands import pages as files
 from inkwright.pdf import redaction as pdf
 from inkwright.pdf import writing
-from inkwright.reading import PageReader, is_read
+from inkwright.reading import PageReader, is_read, shared_dewarper
 from inkwright.redaction import Finding, Redactor
 from inkwright.scanning.framing import Stationery
 from inkwright.scanning.scanner import Scanner
@@ -31,7 +30,7 @@ from textremoval import TextRemover
 MOST_PIXELS = 500_000_000  # of all pages, which is over 120 of A4
 _STEPS = 20  # that can be undone
 _VERDICTS = {"good": "It should read well.", "doubtful": "Some of it may be misread.", "retake": "Take it again."}
-_remover, _dewarper, _scorer, _reader = cache(TextRemover), cache(Dewarper), cache(QualityScorer), cache(PageReader)
+_remover, _scorer, _reader = cache(TextRemover), cache(QualityScorer), cache(PageReader)
 _scanner, _redactor = cache(Scanner), cache(Redactor)
 
 
@@ -170,7 +169,7 @@ class Document:
 
     def flatten(self, number: int) -> Answer:
         leaf = self.leaves[number]
-        if not (result := _dewarper().flatten(leaf.page.pixels)).changed:
+        if not (result := shared_dewarper().flatten(leaf.page.pixels)).changed:
             return Answer("This page is flat already.")
         self._change(number, leaf.after(leaf.page.edited(result.image)))
         return Answer("Flattened the page.")
