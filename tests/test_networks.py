@@ -89,3 +89,12 @@ def test_a_bad_model_folder_is_explained(tmp_path, file, change, cause):
     (tmp_path / file).write_bytes(change((tmp_path / file).read_bytes()))
     with pytest.raises(InputError, match=cause):
         runtime.Graph(models("textremoval"), tmp_path)
+
+
+@pytest.mark.parametrize("installed", [["CPU"], ["Tensorrt", "CUDA", "CPU"], ["Azure", "CPU"]])
+def test_prediction_asks_for_a_gpu_only_where_onnx_runtime_has_one(monkeypatch, installed):
+    import onnxruntime
+
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [f"{x}ExecutionProvider" for x in installed])
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_, providers: [name for name, _ in providers])
+    assert runtime.session(b"", 1) == [f"{x}ExecutionProvider" for x in ("CUDA", "CPU") if x in installed]
