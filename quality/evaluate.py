@@ -19,6 +19,7 @@ from common.reports import tables
 from common.reports.ablation import Study
 from common.reports.sheets import sheet
 from quality import ablations, datasets, label
+from quality.inference.crops import GOOD
 from quality.inference.predictor import QualityScorer, overlay
 from quality.store import MODELS
 
@@ -75,12 +76,13 @@ def _report(
         {
             "verdict": verdict,
             "pages": len(truths),
+            "readable": sum(truth >= GOOD for truth in truths),
             "median": float(np.median(truths)),
             "lowest tenth": float(np.percentile(truths, 10)),
         }
         for verdict, truths in sorted(verdicts.items())
     ]
-    tables.show("True OCR accuracy under each verdict.", calibration)
+    tables.show(f"True OCR accuracy under each verdict. A page is readable from {GOOD}.", calibration)
     if out and series:
         _scatter(out / "scatter.png", series)
     if out:
