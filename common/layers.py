@@ -1,5 +1,9 @@
 """Layers and operations that more than one paper uses, written with `keras.ops` alone."""
 
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
 from typing import Any
 
 import keras
@@ -7,6 +11,27 @@ from keras import layers, ops
 
 Tensor = Any
 Shape = tuple[Any, ...]
+Operation = Callable[..., Tensor]
+_replacements: ContextVar[Mapping[Operation, Operation]] = ContextVar("replacements")
+
+
+def replaceable(operation: Operation) -> Operation:
+    """An operation that an export may compute in another way, which gives the same and suits its runtime."""
+
+    @wraps(operation)
+    def chosen(*args: Any) -> Tensor:
+        return _replacements.get({}).get(chosen, operation)(*args)
+
+    return chosen
+
+
+@contextmanager
+def replaced(operations: Mapping[Operation, Operation]) -> Iterator[None]:
+    token = _replacements.set(operations)
+    try:
+        yield
+    finally:
+        _replacements.reset(token)
 
 
 class Layer(layers.Layer):

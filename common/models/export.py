@@ -21,7 +21,7 @@ class Exporter:
     """What a paper hands to the command."""
 
     models: store.ModelStore
-    endpoint: Callable[[Any, Path], Any]  # the SavedModel's function, from the `InferenceGraph` and its folder
+    endpoint: Callable[[Any, Path], Any]  # the SavedModel's `Endpoint`, from the `InferenceGraph` and its folder
     predict: Predict
     sample: Callable[[np.random.Generator], Sample]
 
@@ -57,7 +57,7 @@ def write(paper: Exporter, model: store.Folder, out: Path, kind: str) -> Path:
 
     graph = convert.load(paper.models, folder)
     if kind == "savedmodel":
-        return saved_model.write(graph.network, paper.endpoint(graph, folder), sample, out)
+        return saved_model.write(paper.endpoint(graph, folder), sample, out)
     content = convert.to_onnx(graph).SerializeToString() if kind == "onnx" else convert.to_litert(graph)
     path = out / f"{paper.models.paper}.{'onnx' if kind == 'onnx' else 'tflite'}"
     converted = convert.onnx_runner(content) if kind == "onnx" else convert.litert_runner(content)

@@ -1,5 +1,6 @@
 """A network with its decoding: what the ONNX graph and the SavedModel are both made from."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from common.layers import Tensor
+from common.layers import Operation, Tensor, replaced
 from common.models.network import Network
 
 Signature = dict[str, tuple[tuple[int | None, ...], str]]
@@ -33,6 +34,20 @@ class InferenceGraph:
 
         specs = [tf.TensorSpec(shape, dtype, name) for name, (shape, dtype) in self.signature.items()]
         return tf.function(self.infer, input_signature=specs, autograph=False)
+
+    def frozen(self, replacements: Mapping[Operation, Operation] | None = None) -> Any:
+        """`traced`, with the weights as constants: TensorFlow then prepares them once, and not at every call."""
+        import tensorflow as tf
+
+        values = [(weight, weight.numpy()) for weight in self.network.weights]
+
+        def infer(*inputs: Tensor) -> Any:
+            constants = [(weight, tf.constant(value)) for weight, value in values]
+            with keras.StatelessScope(constants), replaced(replacements or {}):
+                return self.infer(*inputs)
+
+        function = tf.function(infer, input_signature=self.traced().input_signature, autograph=False)
+        return lambda **inputs: function(*(inputs[name] for name in self.signature))
 
     @cached_property
     def _compiled(self) -> Any:

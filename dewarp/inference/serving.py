@@ -10,10 +10,10 @@ from dewarp.inference.passes import find_map
 
 
 def endpoint(graph: Any, folder: Path) -> serving.Endpoint:
-    infer = graph.traced()
+    infer = graph.frozen()
 
     def flatten(image: Tensor) -> dict[str, Tensor]:
         changed, grid, extent = find_map(tensors, infer, graph.config, image)
         return {"image": tensors.remap(image, grid, extent) if changed else image, "grid": grid, "changed": changed}
 
-    return flatten
+    return serving.Endpoint(flatten, signatures={"options": ["format"]})

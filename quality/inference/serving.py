@@ -12,7 +12,7 @@ from quality.inference.crops import VERDICTS, content_box, score_crops, score_pa
 
 
 def endpoint(graph: Any, folder: Path) -> serving.Endpoint:
-    infer = graph.traced()
+    infer = graph.frozen()
 
     @tf.function(input_signature=[tf.TensorSpec((None, None, 3), tf.uint8), tf.TensorSpec((), tf.int32)])
     def score_at(page: Tensor, longest: Tensor) -> dict[str, Tensor]:
@@ -23,4 +23,4 @@ def endpoint(graph: Any, folder: Path) -> serving.Endpoint:
         scores = {name: output[name] for name in ("score", "ocr_accuracy", "appearance")}
         return scores | {"verdict": tf.gather(VERDICTS, output["verdict"])}
 
-    return score
+    return serving.Endpoint(score)

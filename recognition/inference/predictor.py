@@ -20,7 +20,7 @@ from recognition.inference.spelling import NO_TABLE, load
 from recognition.store import MODELS
 
 _CHUNK = 64  # crops that one thread takes at a time
-_SHORT_SIDE = 128  # a larger crop is reduced as it is loaded, so that a chunk stays small
+SHORT_SIDE = 128  # a larger crop is reduced as it is loaded, so that a chunk stays small
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Recognizer:
         short, long = sorted(grey.shape)
         if self._graph.config.width_for(short, long) > MAX_WIDTH:
             raise InputError(f"{images.name_of(image)}: {grey.shape[1]}×{grey.shape[0]} is too long for one line")
-        return images.shrink(grey, long * max(_SHORT_SIDE, self._graph.config.height) // short)
+        return images.shrink(grey, long * max(SHORT_SIDE, self._graph.config.height) // short)
 
     def read(self, image: images.Source, allow: str | None = None) -> Reading:
         """Read a crop of one word or line. With `allow`, only those characters can come out."""

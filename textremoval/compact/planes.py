@@ -10,7 +10,7 @@ from typing import Any
 from keras import ops
 
 from common.io.regions import REACH
-from common.layers import Tensor, upsample
+from common.layers import Tensor, replaceable, upsample
 
 
 def planar(x: Tensor) -> Tensor:
@@ -21,6 +21,7 @@ def interleaved(x: Tensor) -> Tensor:
     return ops.transpose(x, (0, 2, 3, 1))
 
 
+@replaceable
 def average_pool(x: Tensor, size: Any, stride: int = 1) -> Tensor:
     return planar(ops.average_pool(interleaved(x), size, stride, "same" if stride == 1 else "valid"))
 
@@ -35,21 +36,23 @@ def max_norm(x: Tensor) -> Tensor:
     return ops.maximum(ops.maximum(red, green), blue)
 
 
-def _max_pool(region: Tensor, reach: int) -> Tensor:
+@replaceable
+def max_pool(region: Tensor, reach: int) -> Tensor:
     side = 2 * reach + 1
     return ops.max_pool(ops.max_pool(interleaved(region), (side, 1), 1, "same"), (1, side), 1, "same")
 
 
 def dilate(region: Tensor, reach: int = REACH) -> Tensor:
-    return planar(_max_pool(region, reach))
+    return planar(max_pool(region, reach))
 
 
 def outside(region: Tensor, reach: int = REACH) -> Tensor:
     """1 − dilate(region). Written that way, LiteRT's converter swaps the two sides of the subtraction."""
-    return planar(1 - _max_pool(region, reach))
+    return planar(1 - max_pool(region, reach))
 
 
-def _double(x: Tensor) -> Tensor:
+@replaceable
+def double(x: Tensor) -> Tensor:
     return planar(upsample(interleaved(x)))
 
 
@@ -63,13 +66,13 @@ def _pull(colour: Tensor, weight: Tensor) -> Tensor:
     for level in reversed(range(5)):
         colour, weight = pyramid[level]
         doubt = (1 - weight) * (0.15 if level < 4 else 0.01)
-        fill = (colour + doubt * (_double(fill) if level < 3 else fill)) / (weight + doubt)
+        fill = (colour + doubt * (double(fill) if level < 3 else fill)) / (weight + doubt)
     return fill
 
 
 def push_pull(image: Tensor, trust: Tensor) -> Tensor:
     """Fill a picture from its trusted pixels, near ones first. It has no parameters, and `trust` has a gradient."""
-    return _double(_pull(average_pool(image * trust, 2, 2), average_pool(trust, 2, 2)))
+    return double(_pull(average_pool(image * trust, 2, 2), average_pool(trust, 2, 2)))
 
 
 def fill_by_surface(image: Tensor, trust: Tensor, shares: list[Tensor]) -> Tensor:
@@ -77,4 +80,4 @@ def fill_by_surface(image: Tensor, trust: Tensor, shares: list[Tensor]) -> Tenso
     colour, weight = average_pool(image * trust, 2, 2), average_pool(trust, 2, 2)
     fills = _pull(*(ops.concatenate([x * share for share in shares], 0) for x in (colour, weight)))
     mixed = [fill * share for fill, share in zip(ops.split(fills, len(shares), 0), shares, strict=True)]
-    return _double(reduce(add, mixed) / reduce(add, shares))
+    return double(reduce(add, mixed) / reduce(add, shares))

@@ -1,10 +1,7 @@
-"""Which of the detector's candidates are text, each taken once.
-
-The limits were set on the training photos, the validation pairs, and seed 1 of `benchmarks.posters`.
-"""
+"""Which of the detector's candidates are text, each taken once."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import partial
 
 import cv2
 import numpy as np
@@ -13,36 +10,14 @@ from common import arrays
 from common.io import regions
 from common.models import runtime
 from common.ocr import paddle
-from textremoval.inference import window, windows
+from textremoval.inference import evidence, window, windows
 from textremoval.inference.detection import Candidate, candidates
 
-_LINE = 2.2  # length over thickness, from which on something has the shape of a word
-_SURE, _SURE_BLOT = 0.915, 0.95  # the detector's likelihood at which that, and any shape, needs no other evidence
-_LEAST_STROKES = 0.1  # of a core
-_WELL_READ = 0.9  # the reader's confidence at which two characters need no strokes
-_STROKELESS = 0.8  # and the likelihood from which they are tried: letters as bright as their ground show none
-_LARGE = 0.01  # of the picture; a false alarm of this size may be a face, and spoils the photo
-_SHAPES = "oO0QCc〇○口□ロ一二三ーlI1iXxVvYT十人"  # what a wheel, a window or a pole is read as
-_NEAR = 2  # thicknesses
-_SAMPLE = 4  # thicknesses of a line that are read
 _GRID = 1500  # px along the picture, at which overlaps are measured
 
 
-class _Evidence(NamedTuple):
-    """Each of these is enough, together with strokes."""
-
-    least: float  # likelihood, below which nothing is
-    line: float  # likelihood of a word's shape; a script that the reader does not know passes so
-    blot: float  # likelihood of a shorter shape
-    readings: tuple[float, float, float]  # the reader's confidence in one character, in two, and in more
-
-
-_FOR_SMALL = _Evidence(0.0, 0.86, 0.92, (0.9, 0.7, 0.55))
-_FOR_LARGE = _Evidence(0.6, 0.905, 0.93, (0.97, 0.9, 0.75))
-
-
 def _is_sure(line: Candidate) -> bool:
-    return line.likelihood >= (_SURE if line.length >= _LINE * line.thickness else _SURE_BLOT)
+    return bool(evidence.is_sure(arrays, line))
 
 
 def _stroke_share(graph: runtime.Graph, rgb: np.ndarray, line: Candidate) -> float:
@@ -60,27 +35,19 @@ def _is_beside(line: Candidate, sure: list[Candidate]) -> bool:
     """Whether text of its size stands near by, as it does for a page's number or the rest of a curled line."""
     alike = (other.core for other in sure if 0.5 < other.thickness / line.thickness < 2)
     return any(
-        np.abs(core - line.core.mean(0)).max(1).min() < _NEAR * line.thickness + line.length / 2 for core in alike
+        np.abs(core - line.core.mean(0)).max(1).min() < evidence.NEAR * line.thickness + line.length / 2
+        for core in alike
     )
 
 
 def _is_text(graph: runtime.Graph, rgb: np.ndarray, line: Candidate, sure: list[Candidate]) -> bool:
-    large = cv2.contourArea(line.outline.astype(np.float32)) > _LARGE * rgb.shape[0] * rgb.shape[1]
-    needed, long = _FOR_LARGE if large else _FOR_SMALL, line.length >= _LINE * line.thickness
-    if line.likelihood < needed.least:
-        return False
-    has_strokes = _stroke_share(graph, rgb, line) >= _LEAST_STROKES
-    if has_strokes and line.likelihood >= (needed.line if long else needed.blot):
-        return True
-    if has_strokes and (not large or line.length > 2 * _LINE * line.thickness) and _is_beside(line, sure):
-        return True
-    if not has_strokes and line.likelihood < _STROKELESS:
-        return False
-    text, confidence, _ = paddle.spell(regions.crop(rgb, line.quad(_SAMPLE * line.thickness)))
-    letters = sum(character.isalnum() and character not in _SHAPES for character in text)
-    if confidence >= _WELL_READ and letters and len(text) > 1:
-        return True
-    return has_strokes and letters > 0 and confidence >= needed.readings[min(letters, 3) - 1]
+    def read() -> tuple[int, int, float]:
+        text, confidence, _ = paddle.spell(regions.crop(rgb, line.quad(evidence.SAMPLE * line.thickness)))
+        return len(text), sum(map(evidence.is_letter, text)), confidence
+
+    large = cv2.contourArea(line.outline.astype(np.float32)) > evidence.LARGE * rgb.shape[0] * rgb.shape[1]
+    strokes, beside = partial(_stroke_share, graph, rgb, line), partial(_is_beside, line, sure)
+    return bool(evidence.is_text(arrays, line, large, strokes, beside, read))
 
 
 class _Taken:
@@ -104,13 +71,13 @@ class _Taken:
 
     def holds(self, line: Candidate) -> bool:
         """Small print inside a large line's outline is not held by it, but a fragment of its letters is."""
-        return self.share(line, 2.5 * line.thickness if _is_sure(line) else np.inf) > 0.95
+        return self.share(line, evidence.HOLDING * line.thickness if _is_sure(line) else np.inf) > evidence.HELD
 
 
 def _distinct(lines: list[Candidate], shape: tuple[int, ...]) -> list[Candidate]:
     """Each line as the scale shows it that has it longest and clearest."""
     taken, kept = _Taken(shape), []
-    for line in sorted(lines, key=lambda x: -x.length * x.likelihood**2 * min(1, 0.5 + x.thickness * x.scale / 48)):
+    for line in sorted(lines, key=lambda line: -evidence.merit(arrays, line)):
         if not taken.holds(line):
             taken.add(line)
             kept.append(line)
@@ -120,10 +87,9 @@ def _distinct(lines: list[Candidate], shape: tuple[int, ...]) -> list[Candidate]
 def find_lines(graph: runtime.Graph, rgb: np.ndarray) -> list[Candidate]:
     """The picture's text. Where the detector is in doubt, the eraser's `graph` and a reader are asked."""
     found = candidates(rgb)
-    # At a reduction, several small lines can pass for one large one. A finer scale shows them side by side.
     small = _Taken(rgb.shape, filter(_is_sure, found))
-    found = [line for line in found if small.share(line, 0.55 * line.thickness) < 0.7]
-    found = [line for line in found if small.share(line, 0.25 * line.thickness) < 0.2]  # and a page for one letter
+    for thinner, share in evidence.PARAGRAPHS:
+        found = [line for line in found if small.share(line, thinner * line.thickness) < share]
     sure = _distinct([line for line in found if _is_sure(line)], rgb.shape)
     taken = _Taken(rgb.shape, sure)
     doubtful = [line for line in found if not _is_sure(line) and not taken.holds(line)]
