@@ -8,6 +8,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import milliseconds
@@ -19,16 +20,21 @@ def measure(version: str, folders: list[Path]) -> Iterator[dict[str, float]]:
     import tensorflow as tf
 
     model, cold = tf.saved_model.load(version), 0.0
+
+    def ask(signature: str, suffix: str, *inputs: object) -> object:
+        return model.signatures[signature](**dict(zip((f"image{suffix}", f"mask{suffix}"), inputs, strict=False)))
+
+    from_files, from_arrays = partial(ask, "serving_default", "_bytes"), partial(ask, "tensors", "")
     for folder in folders:
         columns = [paths for name in ("images", "masks") if (paths := sorted(folder.glob(f"{name}/*")))]
         files = [tuple(tf.constant([path.read_bytes()]) for path in row) for row in zip(*columns, strict=True)]
-        model.serving_default(*files[0])
+        from_files(*files[0])
         cold = cold or time.perf_counter() - started
         batch = tuple(tf.concat(column, 0) for column in zip(*files, strict=True))
-        row = {"cold s": cold, "one": milliseconds(model.serving_default, files, 1)}
-        row["many"] = milliseconds(model.serving_default, [batch], 1) / len(files)
+        row = {"cold s": cold, "one": milliseconds(from_files, files, 1)}
+        row["many"] = milliseconds(from_files, [batch], 1) / len(files)
         pixels = [tuple(tf.constant(images.load(path)[None]) for path in row) for row in zip(*columns, strict=True)]
-        row["tensors"] = milliseconds(model.tensors, pixels, 1)
+        row["tensors"] = milliseconds(from_arrays, pixels)
         yield row | {"peak MB": int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) // 1024}
 
 

@@ -4,6 +4,7 @@ DIR holds the folders that docs/benchmarks.md lists.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -95,11 +96,16 @@ def main(data: Path, only: str | None = None) -> None:
         predictor, peer = _PREDICTORS[paper][0](), peers.load(paper)
         rows = [{"input": name} | in_python(paper, items, predictor, peer) for name, items in inputs.items()]
         tables.show(f"{paper} in Python: ms an image, warm, from an array.", rows)
+        direct = {row["input"]: row["one"] for row in rows}
         with tempfile.TemporaryDirectory() as folder:
             rows = [{"input": name} | by_command(paper, items, Path(folder, name)) for name, items in inputs.items()]
             tables.show(f"{paper} as a command, from cold, file to file.", rows)
             rows = saved_model(paper, Path(folder), list(inputs)[:3])
-            tables.show(f"{paper} as a SavedModel: ms an image, warm; `tensors` leaves out the codecs.", rows)
+            rows = [row | {"tensors ÷ predictor": row["tensors"] / direct[row["input"]]} for row in rows]
+            setting = f"TF_ENABLE_ONEDNN_OPTS is {os.environ.get('TF_ENABLE_ONEDNN_OPTS', 'not set')}"
+            tables.show(
+                f"{paper} as a SavedModel: ms an image, warm; `tensors` leaves out the codecs. {setting}.", rows
+            )
     if not only:
         subprocess.run([sys.executable, "-m", "benchmarks.training"], check=True)
 

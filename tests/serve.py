@@ -18,9 +18,13 @@ session = tf.Session(graph=tf.Graph())
 model = tf.saved_model.load(session, ["serve"], version)
 nodes = [*model.graph_def.node, *(n for function in model.graph_def.library.function for n in function.node_def)]
 assert not [node.op for node in nodes if "PyFunc" in node.op or node.op.startswith("Xla")]
-# The server optimises each signature by itself, which takes far longer than these tests' requests.
+# The server optimises each signature by itself, which takes far longer than these tests' requests. So only those
+# that are named get that, and the others are just inlined.
 config = tf.ConfigProto()
-config.graph_options.rewrite_options.optimizers.append("function")
+config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
+rewrites = config.graph_options.rewrite_options
+rewrites.optimizers.append("function")
+rewrites.meta_optimizer_iterations, rewrites.disable_tfg_optimizer = rewrites.ONE, True
 plain = tf.Session(graph=session.graph, config=config)
 plain.run(model.saver_def.restore_op_name, {model.saver_def.filename_tensor_name: f"{version}/variables/variables"})
 
