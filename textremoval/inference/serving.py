@@ -45,8 +45,8 @@ def endpoint(graph: Any, folder: Path) -> serving.Endpoint:
     finder = Finder(eraser)
 
     def from_arrays(image: Tensor, mask: Tensor) -> Outputs:
-        never = tf.size(image) == 0  # given a constant, the server spends over a minute on simplifying the graph
-        return serving.unless(_mask_error(image, mask), lambda: {"image": eraser.erase(image, _marked(mask), never)})
+        regions = runs.within(_marked(mask), tf.zeros(2, tf.int32), tensors.size(image))
+        return {"image": eraser.erase(image, regions, tf.size(mask) == 0), "error": _mask_error(image, mask)}
 
     def from_strings(image: Tensor, mask_bytes: Tensor, boxes: Tensor) -> Outputs:
         starts, stops, error = _parse_boxes(boxes, tensors.size(image))

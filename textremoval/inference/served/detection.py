@@ -100,7 +100,7 @@ def _cores(likelihood: Tensor, marked: Tensor) -> tuple[Candidates, Tensor, Tens
     lowest, topmost = tf.reduce_min(low, 1, keepdims=True), tf.reduce_max(high, 1, keepdims=True)
     low, high, height = tf.where(held > 0, low, lowest), tf.where(held > 0, high, topmost), (topmost - lowest)[:, 0]
 
-    inner = pixels - 0.9 * half - 1  # the area within a contour, which runs through the outermost pixels
+    inner = pixels - half - 1  # Pick's theorem: the area within a contour through the outermost pixels
     straight = (inner >= detection.STRAIGHT * (last - first) * height) | (height < 4)
     inscribed = tf.minimum(tf.reduce_max(held, 1) / tf.maximum(step, 1), height + 1) / 2 + 0.3
     bends = tf.sqrt(tf.square(step)[:, None] + tf.square((low + high)[:, 1:] - (low + high)[:, :-1]) / 4)
