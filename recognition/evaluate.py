@@ -25,6 +25,7 @@ from recognition.inference.reading import read_once
 from recognition.store import MODELS
 
 Sample = tuple[np.ndarray, str]
+_BANDS = 0.0, 0.5, 0.8, 0.95, 0.99  # of confidence
 
 
 def _usable(words: datasets.WordSet, limit: int | None) -> list[Sample]:
@@ -43,6 +44,21 @@ def _usable(words: datasets.WordSet, limit: int | None) -> list[Sample]:
     if not samples:
         raise InputError(f"{words.path}: none of its images can be read")
     return samples
+
+
+def _calibration(readings: list[tuple[float, bool]]) -> list[tables.Row]:
+    confidence, right = np.transpose(readings)
+    bands = np.digitize(confidence, _BANDS) - 1
+    return [
+        {
+            "confidence from": low,
+            "words": int(inside.sum()),
+            "mean confidence %": 100 * float(confidence[inside].mean()),
+            "right %": 100 * float(right[inside].mean()),
+        }
+        for band, low in enumerate(_BANDS)
+        if (inside := bands == band).any()
+    ]
 
 
 def evaluate(
@@ -84,9 +100,11 @@ def evaluate(
     if not no_peer:
         readers["RapidOCR"] = lambda crop: paddle.read_line(images.to_rgb(crop))[0]
     results: dict[str, list[tuple[str, int, float, float, float]]] = {name: [] for name in readers}
-    errors = []
+    errors, confidences = [], []
     for title, samples in sets:
         truths = [standard(label) for _, label in samples]
+        readings = zip(recognizer.read_many(crop for crop, _ in samples), truths, strict=True)
+        confidences += [(reading.confidence, standard(reading.text) == truth) for reading, truth in readings]
         for name, read in readers.items():
             read(samples[0][0])
             started = time.perf_counter()
@@ -104,6 +122,7 @@ def evaluate(
             )
     title = f"Table 4. Model: {MODELS.origin(model)}. The paper's: a five-set mean of 85.6"
     tables.show(f"{title}, and 6.24 ms a word on an RTX 2080 Ti.", rows, out and out / "table.csv")
+    tables.show("How often the product is right at each confidence.", _calibration(confidences))
     if out and errors:
         images.save(out / "errors.jpg", sheet([tile for tile, _ in errors], 10, [caption for _, caption in errors]))
 

@@ -20,7 +20,7 @@ MODELS = ModelStore(
     shipped=Path(__file__).parent / "weights",
     designs=(HsatConfig, CompactConfig, format1.DenseHsatConfig),
     graph=_graph,
-    graph_version=4,
+    graph_version=5,
     format1_config=format1.config,
     format1_layout=format1.layout,
 )

@@ -20,6 +20,26 @@ settings.load_profile("quick")
 
 
 @pytest.fixture
+def eagerly():
+    """For a few steps of training, which take far less time than tracing them."""
+    import tensorflow as tf
+
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
+
+
+@pytest.fixture
+def unoptimised():
+    """TensorFlow would optimise a small network's graph for longer than it then runs it."""
+    import tensorflow as tf
+
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    yield
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)
 

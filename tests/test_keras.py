@@ -19,12 +19,13 @@ STAGES = {"textremoval": "stroke_mask_1", "recognition": "stage_1_block_1", "dew
 
 
 @pytest.mark.parametrize("paper", PAPERS)
-def test_a_network_fits_predicts_saves_and_shows_its_stages(paper, tmp_path, monkeypatch):
+def test_a_network_fits_predicts_saves_and_shows_its_stages(paper, tmp_path, monkeypatch, unoptimised):
     monkeypatch.chdir(tmp_path)
     package = importlib.import_module(paper)
     keras.utils.set_random_seed(0)
     network, batches = package.build_model("smoke"), package.dataset("smoke", batches=1, repeat=True)
     network.compile(keras.optimizers.Adam(2e-3))
+    network.optimizer.build(network.trainable_variables)  # or the step is traced twice
     history = network.fit(batches, epochs=12, verbose=0, callbacks=[keras.callbacks.CSVLogger("log.csv")]).history
     assert history["loss"][-1] < history["loss"][0]
     close(sum(history[name][0] for name in history if name != "loss"), history["loss"][0], 1e-3)

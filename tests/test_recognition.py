@@ -61,8 +61,8 @@ def test_allow_acts_inside_decoding(reader):
     crop = printed("SOS")
     assert reader.read(crop).text == "SOS"
     assert reader.read(crop, allow="0123456789").text == "505"
-    with pytest.raises(InputError, match="é"):
-        reader.read(crop, allow="é")
+    with pytest.raises(InputError, match="ж"):
+        reader.read(crop, allow="ж")
 
 
 def test_read_many_is_read_in_order_and_lazy(reader):
@@ -87,8 +87,13 @@ def test_the_command_finds_lines_in_reading_order(command, examples):
     assert np.abs(np.mean(lines[2]["box"], 0) - (450, 355)).max() < 10
 
 
+@pytest.mark.parametrize("text", ["Café", "Müller", "Straße", "niño", "£12.50", "9,99€", "Flat 38A"])
+def test_accents_currency_signs_and_codes_are_read(reader, text):
+    assert reader.read(printed(text)).text == text
+
+
 def test_fine_tuning_teaches_a_new_character(tmp_path, command, reader):
-    texts = [f"{'€' * (i % 2)}{i * 37 % 1000}{'€' * (i % 3 == 0)}" for i in range(60)]
+    texts = [("₪{:03}", "{:03}₪")[i % 2].format(i * 37 % 1000) for i in range(60)]  # of one width, to trace once
     for i, text in enumerate(texts):
         images.save(tmp_path / f"{i}.png", printed(text))
     (tmp_path / "labels.tsv").write_text("".join(f"{i}.png\t{text}\n" for i, text in enumerate(texts)), "utf-8")
@@ -98,15 +103,17 @@ def test_fine_tuning_teaches_a_new_character(tmp_path, command, reader):
         "--init",
         "shipped",
         "--alphabet",
-        "0123456789€",
+        "0123456789₪",
         "--steps",
         60,
         "--batch",
         8,
         "--no-validate",
+        "--set",
+        "schedule.optimizer=adam",  # whose step is far quicker to trace
     )
     command("recognition.train", *options, "--data", tmp_path, "--out", tmp_path / "run", "--workers", 0)
-    assert Recognizer(tmp_path / "run").read(printed("€508")).text == "€508" != reader.read(printed("€508")).text
+    assert Recognizer(tmp_path / "run").read(printed("₪508")).text == "₪508" != reader.read(printed("₪508")).text
 
 
 def test_evaluate_counts_its_words(command):

@@ -77,6 +77,14 @@ def test_codes_and_numbers_are_read_as_they_look():
     assert decoded(*"19", {"3": 0.51, "8": 0.49}, "4") == ("1934", pytest.approx(0.51))
 
 
+def test_the_table_leaves_codes_and_the_spaces_in_numbers_alone():
+    assert decoded(*"Flat 38", {"A": 0.55, "4": 0.45}) == ("Flat 38A", pytest.approx(0.55))
+    assert decoded("B", {"2": 0.55, "E": 0.45}, "D")[0] == "B2D"
+    assert decoded(*"4151", {" ": 0.55, "": 0.45}, *"2345")[0] == "4151 2345"
+    assert decoded(*"41", {" ": 0.45, "": 0.55}, *"23")[0] == "4123"
+    assert decoded(*"12 H", {"0": 0.6, "O": 0.4}, *"TEL")[0] == "12 HOTEL"
+
+
 def test_a_model_gets_its_own_table_and_a_damaged_one_is_named(tmp_path, command):
     shutil.copytree(MODELS.shipped, tmp_path, dirs_exist_ok=True)
     (tmp_path / "words.txt").write_text("\n".join(["markct"] * 500 + WORDS))

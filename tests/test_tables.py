@@ -49,7 +49,7 @@ def test_the_interval_is_that_of_the_mean_difference(rng):
     assert interval == pytest.approx(differences.mean() + np.array([-margin, margin]), abs=margin / 8)
 
 
-def test_a_table_trains_what_it_lacks_and_marks_what_is_not_measured(tmp_path, capsys, monkeypatch):
+def test_a_table_trains_what_it_lacks_and_marks_what_is_not_measured(tmp_path, capsys, monkeypatch, eagerly):
     for name, recipe in config.ablations(config.SMOKE.weighing(adversarial=0)).items():
         monkeypatch.setitem(api.RECIPES, f"small_{name}", recipe)
     study = ablation.Study(train=2, seeds=1, runs=tmp_path)

@@ -1,9 +1,11 @@
 import csv
+import importlib
 import os
 import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -115,24 +117,10 @@ def test_the_compact_dewarpers_loss_is_the_same_on_jax():
     close(float(printed), relative_loss(error))
 
 
-@pytest.mark.parametrize("paper", ["dewarp", "quality"])
-def test_the_compact_recipe_starts_from_the_shipped_weights(paper, tmp_path, command):
-    options = (
-        "--recipe",
-        "compact",
-        "--init",
-        "shipped",
-        "--steps",
-        2,
-        "--batch",
-        2,
-        "--rate",
-        1e-9,
-        "--workers",
-        0,
-        "--no-validate",
-    )
-    command(f"{paper}.train", *options, "--out", tmp_path)
+@pytest.mark.parametrize(("paper", "kind"), [("dewarp", "DewarpOptions"), ("quality", "QualityOptions")])
+def test_the_compact_recipe_starts_from_the_shipped_weights(paper, kind, tmp_path, eagerly):
+    module, short = importlib.import_module(f"{paper}.train"), {"steps": 2, "batch": 2, "rate": 1e-9, "workers": 0}
+    module.train(getattr(module, kind)("compact", init=Path("shipped"), out=tmp_path, validate=False, **short))
     shipped, tuned = (models(paper).load(folder) for folder in (None, tmp_path))
     for a, b in zip(shipped.get_weights(), tuned.get_weights(), strict=True):
         close(a, b)

@@ -71,7 +71,8 @@ def _steps(folder: Path) -> int | None:
     if not (folder / record.CHECKPOINT).exists() or not (folder / "model" / store.CONFIG).exists():
         return None
     state = record.load_checkpoint(folder / record.CHECKPOINT)[0]
-    return state.step if state.step == state.settings["steps"] and record.validated(state) else None
+    scored = record.validated(state) or not state.settings.get("validate", True)
+    return state.step if state.step == state.settings["steps"] and scored else None
 
 
 def _train(paper: Paper, study: Study, variants: Sequence[Variant], **more: Any) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from common.layers import Tensor, argmax, f32
-from recognition.inference.spelling import BASE, EDGE, ORDER, STEP, symbol
+from recognition.inference.spelling import BASE, DIGIT, EDGE, ORDER, STEP, symbol
 
 _CHANGES = 10  # the likeliest changes to the best path, which are tried alone and together
 _SETS = [(), *combinations(range(_CHANGES), 1), *combinations(range(_CHANGES), 2), *combinations(range(6), 3)]
@@ -40,6 +40,17 @@ def decode_slots(probabilities: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return ops.where(ended, 0, best), top, ops.sum(ops.where(ended, 0.0, ops.log(top)), 1)
 
 
+def _in_codes(kinds: Tensor, first: Tensor) -> Tensor:
+    """Whether each column lies in or beside a word of which a quarter or more is digits, such as 38A."""
+    spaces = f32(ops.equal(kinds, EDGE))
+    counts = ops.expand_dims(f32(first) * (3 * f32(ops.equal(kinds, DIGIT)) - f32((kinds > 0) & (kinds < DIGIT))), -1)
+    digits = ops.expand_dims(f32(ops.equal(kinds, DIGIT)), -1)
+    word = ops.cumsum(spaces * f32(first), 1)
+    same, earlier = (f32(ops.equal(ops.expand_dims(x, 2), ops.expand_dims(word, 1))) for x in (word, word - spaces))
+    is_code = f32((same @ counts >= 0) & (same @ digits > 0))
+    return ops.squeeze(is_code + earlier @ is_code, -1) > 0
+
+
 def _rivals(probabilities: Tensor, kinds: np.ndarray) -> tuple[Tensor, Tensor]:
     """Where a character starts, and at each blank: each class's probability, and its log odds as a change."""
     best = argmax(probabilities)
@@ -57,7 +68,8 @@ def _rivals(probabilities: Tensor, kinds: np.ndarray) -> tuple[Tensor, Tensor]:
     gain = ops.log(odds + 1e-20) - ops.log(ops.sum(odds * chosen, -1, keepdims=True) + 1e-20)
     differs = (
         ops.not_equal(ops.expand_dims(ops.take(kinds, best), -1), kinds)
-        & ops.expand_dims(first, -1)
+        & ops.expand_dims(first & ~_in_codes(ops.take(kinds, best), first), -1)
+        & ops.convert_to_tensor(kinds != DIGIT)
         & (gain > -_CERTAIN)
     )
     return odds, ops.where(differs, ops.minimum(gain, -1e-3), -1e3)
