@@ -49,7 +49,8 @@ def endpoint(graph: Any, folder: Path) -> serving.Endpoint:
         return output["score"], tf.strings.strip(tf.strings.regex_replace(text, " +", " ")), output["confidence"]
 
     def view(grey: Tensor, stretch: Tensor) -> Tensor:
-        return tf.ensure_shape(fit(grey, stretch, config.height), (config.height, config.width, 1))[None]
+        # Not `ensure_shape`: TensorFlow's optimiser would take the crop to have that size already, and not resize it.
+        return tf.reshape(fit(grey, stretch, config.height), (1, config.height, config.width or -1, 1))
 
     def bands(grey: Tensor) -> Tensor:
         tall = fit(grey, tf.constant(WIDEST), 3 * config.height // 2)
