@@ -184,7 +184,8 @@ def test_recognition(tmp_path):
         server.check_bad_files(WORD)
         [answer] = grpc_client.predict(server.address, "recognition", "", {"image_bytes": files[:1]})
     for prediction, wanted in zip(answers, Recognizer().read_many(files), strict=True):
-        assert prediction["confidence"] == pytest.approx(wanted.confidence, abs=0.03)
+        leeway = 0.03 + 0.25 * (1 - wanted.confidence)  # one grey level of noise moves the blurred crop's by 0.06
+        assert prediction["confidence"] == pytest.approx(wanted.confidence, abs=leeway)
         assert prediction["text"] == wanted.text or wanted.confidence < 0.1
     assert answer["text"].decode() == answers[0]["text"] == "Harbour"
     assert "too long for one line" in long["error"]
