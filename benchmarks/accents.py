@@ -47,7 +47,7 @@ def main(fonts: Path, words: Path, count: int = 500, model: Path | None = None) 
     """
     accented = [word for line in read_lines(words) for word in line.split() if not word.isascii()]
     kinds: dict[str, Callable[[Rng], str]] = {
-        "words with accents": lambda rng: pick(rng, (str, str.capitalize, str.upper))(pick(rng, accented)),
+        "words with accents": lambda rng: pick(rng, (word := pick(rng, accented), word.capitalize(), word.upper())),
         "prices": _price,
         "codes and numbers": _code,
     }

@@ -14,7 +14,7 @@ from common.models import store
 
 Infer = Callable[..., dict[str, np.ndarray]]  # an `InferenceGraph`, with arrays in and out
 # Inputs come in many shapes, and by default cuDNN would time all its algorithms for each.
-_PROVIDERS = ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}), ("CPUExecutionProvider", {})
+_PROVIDERS = {"CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"}, "CPUExecutionProvider": {}}
 
 core_limit: int | None = None  # set by a worker that shares its machine with others
 
@@ -48,7 +48,8 @@ def session(model: Path | bytes, threads: int, weights: bytes | None = None) -> 
         buffer = np.frombuffer(weights, np.uint8)
         options.add_external_initializers_from_files_in_memory([store.WEIGHTS], [buffer], [len(weights)])
     available = onnxruntime.get_available_providers()
-    return onnxruntime.InferenceSession(model, options, providers=[x for x in _PROVIDERS if x[0] in available])
+    providers = [provider for provider in _PROVIDERS.items() if provider[0] in available]
+    return onnxruntime.InferenceSession(model, options, providers=providers)
 
 
 def call(loaded: Any, **inputs: np.ndarray) -> dict[str, np.ndarray]:
