@@ -46,7 +46,9 @@ class InferenceGraph:
             with keras.StatelessScope(constants), replaced(replacements or {}):
                 return self.infer(*inputs)
 
-        function = tf.function(infer, input_signature=self.traced().input_signature, autograph=False)
+        # Inlined into its caller's loops, it runs no faster, and TensorFlow takes four times as long to optimise it.
+        apart = {"experimental_attributes": {"_noinline": True}}
+        function = tf.function(infer, input_signature=self.traced().input_signature, autograph=False, **apart)
         return lambda **inputs: function(*(inputs[name] for name in self.signature))
 
     @cached_property
