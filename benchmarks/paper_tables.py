@@ -20,7 +20,8 @@ _SETS = {
     "textremoval": [
         DataSet("textremoval/SCUT-EnsText", "the test set of github.com/HCIILAB/SCUT-EnsText", (1,)),
         DataSet("textremoval/SCUT-Syn", "the test set of github.com/HCIILAB/Scene-Text-Removal", (2,)),
-        DataSet("textremoval/pairs", "any pairs of a picture and the same without its text", (1, 3, 4, 5)),
+        DataSet("textremoval/pairs", "any pairs of a picture and the same without its text", (1,)),
+        DataSet("textremoval/posters", "python -m benchmarks.posters, or any other 100 pairs", (3, 4, 5)),
     ],
     "recognition": [DataSet("recognition/test", "the test sets that github.com/baudm/parseq links to", (4, 2, 3))],
     "dewarp": [
@@ -30,7 +31,11 @@ _SETS = {
     ],
     "quality": [
         DataSet("quality/SmartDoc-QA", "navidomass.univ-lr.fr/SmartDoc-QA", (2,)),
-        DataSet("quality/old_books", "github.com/PedroBarcha/old-books-dataset", (3, 1)),
+        DataSet(
+            "quality/unseen_damage",
+            "python -m benchmarks.unseen_damage, on the pages of github.com/PedroBarcha/old-books-dataset",
+            (3, 1),
+        ),
     ],
 }
 _TITLES = {"textremoval": "Text removal", "recognition": "HSAT", "dewarp": "ForCenNet", "quality": "DSIQA-NET"}
@@ -51,17 +56,21 @@ def _table(paper: str, number: int, folder: Path, options: list[str]) -> str:
     return f"Table {number} failed: {done.stderr.strip().splitlines()[-1]}\n" if done.returncode else done.stdout
 
 
-def main(data: Path, out: Path, runs: Path = Path("runs"), size: str = "reduced", limit: int | None = None) -> None:
+def main(
+    data: Path, out: Path, runs: Path = Path("runs"), size: str = "small", limit: int | None = None, ocr: bool = True
+) -> None:
     """Args:
     data: The folder of the data sets.
     runs: The folder of the ablations' runs.
     size: Of those runs' networks: small, reduced or paper.
     limit: Use only so many samples of each set.
+    ocr: Leave out the slow columns that Tesseract reads.
     """
     parts = [_INTRODUCTION]
     for paper, sets in _SETS.items():
         options = ["--runs", str(runs), "--size", size, *(["--limit", str(limit)] if limit else [])]
-        options += ["--reader", "tesseract"] * (paper == "dewarp" and bool(shutil.which("tesseract")))
+        reader = "none" if not ocr else "tesseract" if shutil.which("tesseract") else "rapidocr"
+        options += {"dewarp": ["--reader", reader], "quality": ["--no-peer"] * (not ocr)}.get(paper, [])
         has_weights = (Path(__file__).parent.parent / paper / "weights/paper").is_dir()
         parts.append(f"## {_TITLES[paper]}\n")
         for folder, source, numbers in sets:
