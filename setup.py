@@ -7,7 +7,7 @@ PAPERS = ["textremoval", "recognition", "dewarp", "quality"]
 
 setup(
     name="inkwright",
-    version="0.7.0",
+    version="0.8.0",
     description="Erase, read, flatten and score text in images: four papers in Keras, with trained weights",
     long_description=(HERE / "README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
