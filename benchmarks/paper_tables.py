@@ -61,7 +61,7 @@ def main(
 ) -> None:
     """Args:
     data: The folder of the data sets.
-    runs: The folder of the ablations' runs.
+    runs: The folder of the ablations' runs. Where a paper's own network is not shipped, PAPER-paper in it is scored.
     size: Of those runs' networks: small, reduced or paper.
     limit: Use only so many samples of each set.
     ocr: Leave out the slow columns that Tesseract reads.
@@ -71,15 +71,16 @@ def main(
         options = ["--runs", str(runs), "--size", size, *(["--limit", str(limit)] if limit else [])]
         reader = "none" if not ocr else "tesseract" if shutil.which("tesseract") else "rapidocr"
         options += {"dewarp": ["--reader", reader], "quality": ["--no-peer"] * (not ocr)}.get(paper, [])
-        has_weights = (Path(__file__).parent.parent / paper / "weights/paper").is_dir()
+        is_shipped, trained = (Path(__file__).parent.parent / paper / "weights/paper").is_dir(), runs / f"{paper}-paper"
+        own = "shipped/paper" if is_shipped else str(trained) if trained.is_dir() else None
         parts.append(f"## {_TITLES[paper]}\n")
         for folder, source, numbers in sets:
             if not (data / folder).is_dir():
                 parts.append(f"Table {numbers[0]} on `DIR/{folder}` is missing. Its data: {source}.\n")
                 continue
             for number in numbers:
-                if has_weights and (paper, number) in _MODEL_TABLES:
-                    parts.append(_table(paper, number, data / folder, [*options, "--model", "shipped/paper"]))
+                if own and (paper, number) in _MODEL_TABLES:
+                    parts.append(_table(paper, number, data / folder, [*options, "--model", own]))
                 parts.append(_table(paper, number, data / folder, options))
     with replacing(out) as temporary:
         temporary.write_text("\n".join(part.rstrip() + "\n" for part in parts), "utf-8")

@@ -30,6 +30,13 @@ def on_a_desk(page):
     return cv2.warpPerspective(page, view, (1300, 1650), borderValue=(110, 80, 50)), view
 
 
+def test_the_papers_own_network_finds_a_sheets_corners(letter):
+    photo, view = on_a_desk(letter)
+    corners = cv2.perspectiveTransform(np.float32([[[0, 0], [999, 0], [0, 1399], [999, 1399]]]), view)[0]
+    found = Dewarper("shipped/paper").flatten(photo).grid[[0, -1]][:, [0, -1]].reshape(4, 2)
+    assert np.abs(found - corners).mean() < 30  # px; the photo's own corners are 150 away
+
+
 def test_a_bent_page_comes_out_flat_and_readable(dewarper, photo, letter):
     result = dewarper.flatten(photo)
     assert result.changed

@@ -6,6 +6,7 @@ import shutil
 
 import keras
 import numpy as np
+import onnx
 import pytest
 from helpers import PAPERS, close, models
 
@@ -62,10 +63,11 @@ def test_a_saved_network_comes_back_and_gets_its_graph_on_first_use(paper, tmp_p
 @pytest.mark.parametrize(("paper", "folder"), SHIPPED, ids=[folder.partition(paper)[2] for paper, folder in SHIPPED])
 def test_a_shipped_graph_is_its_network_and_holds_no_second_copy_of_the_weights(paper, folder, rng):
     folder = models(paper).resolve(folder)
-    graph, (weights, fingerprint) = (folder / store.GRAPH).read_bytes(), models(paper).read_weights(folder)
-    assert graph.endswith(fingerprint.encode())
-    assert len(graph) < len(weights) / 2
-    assert_same_answers(paper, folder, models(paper).load(folder), rng)
+    graph, network = (folder / store.GRAPH).read_bytes(), models(paper).load(folder)
+    assert graph.endswith(models(paper).read_weights(folder)[1].encode())
+    referred = [tensor for tensor in onnx.load_from_string(graph).graph.initializer if tensor.external_data]
+    assert sum(np.prod(tensor.dims) for tensor in referred) > 0.8 * network.count_params()
+    assert_same_answers(paper, folder, network, rng)
 
 
 def test_a_graph_from_other_weights_is_not_used(tmp_path, rng):
