@@ -92,7 +92,7 @@ def test_the_command_is_a_gate(tmp_path, command, letter):
 
 def test_evaluate_agrees_with_real_ocr(tmp_path, command):
     lines = command(
-        "quality.evaluate", "--limit", 60, "--no-peer", "--runs", tmp_path, "--out", tmp_path
+        "quality.evaluate", "--limit", 120, "--no-peer", "--runs", tmp_path, "--out", tmp_path
     ).stdout.splitlines()
     plcc, srocc = next(line for line in lines if "document stream" in line).split("|")[3:5]
     assert min(float(plcc), float(srocc)) > 0.8
