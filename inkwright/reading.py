@@ -21,6 +21,7 @@ ReaderName = Literal["rapidocr", "inkwright"]
 MOST_PIXELS = 3_000_000  # of the detector's finest search; smaller print is found by its ink
 _READ = 0.8  # the certainty from which a line counts as read
 _FLAWLESS = 0.995  # the confidence of a line that needs no second reading
+_TINY, _TINY_SURE = 15, 0.985  # px of a line's box; below that, a reading of less confidence has several mistakes
 _LONG = 4.5  # line heights; a shorter unread shape is more often a logo or a signature than a secret
 _GAPS = 0.06  # of a line of print's length is blank, at least; a texture has ink everywhere
 _CURVED = 0.15  # of the length of a page's lines; if more is curved, the page is flattened
@@ -83,6 +84,10 @@ def _is_bent(found: Sequence[paddle.Detection]) -> bool:
 
 def is_read(line: Line) -> bool:
     return lines.certainty(line) >= _READ
+
+
+def is_barely_legible(line: Line) -> bool:
+    return line.height < _TINY and line.confidence < _TINY_SURE
 
 
 def _outside(views: Sequence[View], shape: tuple[int, ...], share: float) -> Callable[[np.ndarray], bool]:

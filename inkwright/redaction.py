@@ -1,5 +1,6 @@
 """Finding what is private in a picture, and erasing it so that nothing of it can come back."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,11 +21,12 @@ from common.ocr.matching import fold, plain
 from inkwright.fill import Style, cover
 from inkwright.private import barcodes
 from inkwright.private.matcher import KINDS, Matcher
-from inkwright.reading import PageReader, ReaderName, View, detect
+from inkwright.reading import PageReader, ReaderName, View, detect, is_barely_legible
 from quality import QualityScorer
 from recognition.compact.config import CYRILLIC_GREEK
 
 UNREAD = "unread"
+_LONG_NUMBER = re.compile(r"(?:\d[ .-]?){6}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +131,10 @@ class Redactor:
             core = core.mean(0, keepdims=True) if span.kind == "word" else core
             if layout is layouts[0] or not any(_holds(finding.box, core) for finding in found):
                 found.append(Finding(span.kind, view.in_picture(layout.box(span))))
+        for line in filter(is_barely_legible, view.lines):  # too many of its characters may be wrong for any shape
+            kind = "email" if "@" in line.text else "id" if _LONG_NUMBER.search(line.text) else ""
+            if kind in self._matcher.kinds:
+                found.append(Finding(kind, view.in_picture(line.part(0, len(line.text)))))
         return found, words
 
     def _is_blurred_print(self, rgb: np.ndarray) -> bool:

@@ -193,3 +193,14 @@ def test_a_leaning_barcode_takes_no_text_with_it():
 def test_the_detector_invents_no_text_on_blank_paper(letter):
     page = np.pad(letter[:200], ((0, 1000), (0, 600), (0, 0)), "edge") * np.linspace(0.6, 1, 1200)[:, None, None]
     assert max(map(paddle.thickness, paddle.detect(page.astype(np.uint8)))) < 100
+
+
+def test_tiny_print_that_is_misread_goes_whole_if_it_holds_a_long_number(redactor):
+    page, quad = np.full((60, 300, 3), 255, np.uint8), regions.polygon((20, 20, 280, 31))
+
+    def kinds(text, confidence):
+        line = lines.Line(quad, text, np.linspace(0.02, 0.98, len(text)), confidence)
+        return [finding.kind for finding in redactor.redact(page, text=[line]).findings]
+
+    assert kinds("Theserver at E622251.40 is down", 0.95) == ["id"]
+    assert kinds("Theserver at E622251.40 is down", 1.0) == kinds("Printed in 2O24 on recycled paper", 0.95) == []

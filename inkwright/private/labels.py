@@ -54,10 +54,10 @@ SIGN_OFF = re.compile(
 _CODE = r"(?:[A-Z]{1,4}[ -])?[A-Za-z]*\d[A-Za-z\d]*(?:[ ./-]{1,3}(?:[A-Za-z]{0,4}\d[A-Za-z\d]*|[A-Z]{1,4}\b))*"
 _MONTH = r"[A-Za-zÀ-ÿ]{3,10}\.?"
 _VALUES = {  # what follows a label that has no colon must have this shape
-    "code": r"[\dOIl]{3,4}(?:[ -]?\d{2,4})?\b",
+    "code": r"[\dOIl]{3,4}(?:[ -]?\d{2,4})?\b|\d\d$",  # OCR merges a repeated digit
     "birth": rf"\w{{1,4}}[-./ ]\w\w?[-./ ]\d{{2,4}}|\d\d?(?:st|nd|rd|th|\.)?[ -]?{_MONTH},?[ -]?\d{{2,4}}"
     rf"|{_MONTH} \d\d?\w*,? \d{{4}}",
-    "email": r"\S+[@.]\S*\w",
+    "email": r"[\w.]+ [\w.]+@ ?\S*\w$|\S+[@.]\S*\w",  # an underscore may be read as a space
     "phone": r"\+?[\d(][\d ().-]{4,}\d",
     **dict.fromkeys(
         ("id", "account", "card"), rf"(?=(?:[^\d]{{0,6}}\d){{4}})(?![\d,]+\.\d\d\b)(?:[*•xX]{{2,}} ?)*{_CODE}"
