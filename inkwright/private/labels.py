@@ -57,7 +57,7 @@ _VALUES = {  # what follows a label that has no colon must have this shape
     "code": r"[\dOIl]{3,4}(?:[ -]?\d{2,4})?\b|\d\d$",  # OCR merges a repeated digit
     "birth": rf"\w{{1,4}}[-./ ]\w\w?[-./ ]\d{{2,4}}|\d\d?(?:st|nd|rd|th|\.)?[ -]?{_MONTH},?[ -]?\d{{2,4}}"
     rf"|{_MONTH} \d\d?\w*,? \d{{4}}",
-    "email": r"[\w.]+ [\w.]+@ ?\S*\w$|\S+[@.]\S*\w",  # an underscore may be read as a space
+    "email": r"[\w.]+ [\w.]+@ ?\S*$|\S+[@.]\S*\w",  # an underscore may be read as a space
     "phone": r"\+?[\d(][\d ().-]{4,}\d",
     **dict.fromkeys(
         ("id", "account", "card"), rf"(?=(?:[^\d]{{0,6}}\d){{4}})(?![\d,]+\.\d\d\b)(?:[*•xX]{{2,}} ?)*{_CODE}"
