@@ -151,7 +151,9 @@ class PageReader:
         usual, spellers = lines.usual_axes(rgb, quads, self.spell), (self.spell, self.spell_cyrillic_greek)
         boxes = ink.lengthened(rgb, [*quads, *ink.overlooked(rgb, [*known, *quads])], usual)
         found = lines.read(rgb, lines.joined(boxes, usual), *spellers, usual=usual)
-        stacked = [row for x in found if not is_read(x) or x.length < 2 * x.height for row in ink.rows(rgb, x.quad)]
+        stacked = [
+            row for x in found if not is_read(x) or x.length < 2 * x.height for row in ink.rows(rgb, x.quad, usual)
+        ]
         found += filter(is_read, lines.read(rgb, stacked, self.spell, usual=usual))
         centres = np.array([quad.mean(0) for quad in quads]).reshape(-1, 2)
 

@@ -127,10 +127,10 @@ def lengthened(rgb: np.ndarray, quads: Sequence[np.ndarray], usual: np.ndarray) 
     return list(map(lengthen, quads))
 
 
-def rows(rgb: np.ndarray, quad: np.ndarray) -> list[np.ndarray]:
+def rows(rgb: np.ndarray, quad: np.ndarray, usual: np.ndarray) -> list[np.ndarray]:
     """The box of each row of marks in a shape that the detector took for one line, if there are two or three."""
-    marks = regions.crop(rgb, quad)
-    marks = (found := steps(marks)) > 0.4 * found.max()
+    quad = max((np.roll(quad, turn, 0) for turn in range(4)), key=lambda x: (x[1] - x[0]) @ usual[0])
+    marks = (found := steps(regions.crop(rgb, quad))) > 0.4 * found.max()
     edges = np.flatnonzero(np.diff(np.r_[False, marks.any(1), False])).reshape(-1, 2)
     edges, boxes = edges[edges[:, 1] - edges[:, 0] > 4], []
     for top, bottom in edges if 2 <= len(edges) <= 3 else ():
