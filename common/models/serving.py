@@ -56,11 +56,13 @@ def size_error(size: Tensor) -> Tensor:
 
 
 def _or_else(fallback: Tensor, function: Callable[[Tensor], Tensor], encoded: Tensor) -> Tensor:
-    """A graph's one way to go on after an operation has failed is a data set that skips errors."""
+    """A graph's one way to go on after an operation has failed is a data set that skips errors.
+
+    Its `reduce` would cost over 10 ms a call, and `get_single_element` costs under 1.
+    """
     results = tf.data.Dataset.from_tensors(encoded).map(function).ignore_errors()
-    shape = tf.TensorShape(None if length == 0 else length for length in fallback.shape)
-    state = tf.compat.v1.placeholder_with_default(fallback, shape)
-    return results.reduce(state, lambda _, result: tf.ensure_shape(result, shape))
+    first = results.concatenate(tf.data.Dataset.from_tensors(fallback)).take(1).get_single_element()
+    return tf.ensure_shape(first, [length or None for length in fallback.shape])
 
 
 def _orientation(encoded: Tensor) -> Tensor:
