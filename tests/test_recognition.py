@@ -92,6 +92,12 @@ def test_accents_currency_signs_and_codes_are_read(reader, text):
     assert reader.read(printed(text)).text == text
 
 
+def test_the_papers_own_network_reads_plain_words():
+    words = ["Market", "HOTEL", "Station", "coffee", "Garden", "OPEN", "Street", "2024"]
+    readings = Recognizer("shipped/paper").read_many(map(printed, words))
+    assert sum(reading.text == word.lower() for reading, word in zip(readings, words, strict=True)) >= 7
+
+
 def test_fine_tuning_teaches_a_new_character(tmp_path, command, reader):
     texts = [("₪{:03}", "{:03}₪")[i % 2].format(i * 37 % 1000) for i in range(60)]  # of one width, to trace once
     for i, text in enumerate(texts):
