@@ -45,7 +45,8 @@ _INTRODUCTION = """# The papers' tables
 `make tables DATA=DIR` writes this page. A row for a network is that network's own output, and `inkwright` is the
 whole product. `shipped/paper` is a paper's own design, and `shipped` is ours. An ablation's row is `not measured`
 until its variant has been trained: see [Training](training.md#the-papers-tables). [Data](data.md) has each layout.
-An `ms` column is that run's, whatever else the machine was doing. [Training](training.md#what-the-tables-rest-on) says what these runs were.
+An `ms` column is that run's, whatever else the machine was doing.
+[Training](training.md#what-the-tables-rest-on) says what these runs were.
 """
 
 
